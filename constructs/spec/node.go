@@ -1,0 +1,53 @@
+package spec
+
+// Resolved is a description with its defaults filled in and its nodes listed.
+type Resolved struct {
+	// Cluster has every cluster-wide default, and each add-on's file read
+	// into its manifest. Its pools stay as they were written.
+	Cluster Cluster
+	// Nodes lists the controllers, then each worker pool by name, in the
+	// order of their numbers.
+	Nodes []Node
+}
+
+// Node is one node, with the values of its pool and its override merged.
+type Node struct {
+	// Name is the node's identity, such as controller or app2.
+	Name string
+	// Hostname names the VM and the Kubernetes Node.
+	Hostname string
+	// Pool is the worker pool's name, and empty for a controller.
+	Pool string
+	// Number counts from 1 within the pool.
+	Number int
+	// Address is the node's IPv4 address, without a prefix length.
+	Address string
+	// VMID is 0 where Proxmox picks it.
+	VMID int
+	// Host is empty until the maker of machines has placed the node, unless
+	// the pool or the override names one.
+	Host string
+	// AdoptedFrom is the VM's address in an adopted state, if any.
+	AdoptedFrom string
+
+	// Cores, MemoryMiB and DiskGiB are the node's size.
+	Cores, MemoryMiB, DiskGiB int
+	// Storage, CPUType and Flavor are empty where the maker's default applies.
+	Storage, CPUType, Flavor string
+	// DataDisks have their filesystem's default.
+	DataDisks []DataDisk
+	// ExtraNICs have this node's own address as their FirstAddress.
+	ExtraNICs []NIC
+	// PCIDevices and Tags are the pool's or the override's.
+	PCIDevices, Tags []string
+
+	// Labels and Taints are for the Kubernetes Node.
+	Labels map[string]string
+	Taints []string
+	// Settings are the cluster's that this role has, then the pool's, then
+	// the override's.
+	Settings Settings
+}
+
+// IsController reports whether the node runs the control plane.
+func (n Node) IsController() bool { return n.Pool == "" }

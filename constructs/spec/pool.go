@@ -1,0 +1,113 @@
+package spec
+
+// Pool is a group of alike nodes. Node n gets firstAddress + n - 1, likewise
+// firstVMID, and the next host in turn, whatever other pools do.
+type Pool struct {
+	// Count is the number of nodes, omitted ones included. Required, and at
+	// least 1.
+	Count int `yaml:"count"`
+	// FirstAddress is the first node's address. Required.
+	FirstAddress string `yaml:"firstAddress"`
+	// FirstVMID is the first node's VMID. Default: Proxmox picks each one.
+	FirstVMID int `yaml:"firstVMID,omitempty"`
+	// Omit lists nodes to leave out. It renumbers nothing.
+	Omit []string `yaml:"omit,omitempty"`
+	// Hosts take the pool's new VMs in turn. Default: all hosts.
+	Hosts []string `yaml:"hosts,omitempty"`
+	// Cores is each VM's number of CPU cores. Default 2.
+	Cores int `yaml:"cores,omitempty"`
+	// MemoryMiB is each VM's memory. Default 2048.
+	MemoryMiB int `yaml:"memoryMiB,omitempty"`
+	// DiskGiB is the size of each VM's system disk. Default 20; it can only
+	// grow.
+	DiskGiB int `yaml:"diskGiB,omitempty"`
+	// Storage holds the pool's disks. Default: proxmox.storage.
+	Storage string `yaml:"storage,omitempty"`
+	// CPUType is the emulated CPU. Default: proxmox.cpuType.
+	CPUType string `yaml:"cpuType,omitempty"`
+	// Flavor is the size of an OpenStack machine, in place of cores and
+	// memoryMiB. Default: openstack.flavor.
+	Flavor string `yaml:"flavor,omitempty"`
+	// DataDisks are further disks. Add new ones at the end of the list.
+	DataDisks []DataDisk `yaml:"dataDisks,omitempty"`
+	// ExtraNICs are further network cards.
+	ExtraNICs []NIC `yaml:"extraNICs,omitempty"`
+	// PCIDevices are names of Proxmox PCI mappings to pass through.
+	PCIDevices []string `yaml:"pciDevices,omitempty"`
+	// Tags are added to the VMs' tags.
+	Tags []string `yaml:"tags,omitempty"`
+	// Labels are set on the Kubernetes Nodes.
+	Labels map[string]string `yaml:"labels,omitempty"`
+	// Taints are set on the Kubernetes Nodes, each as key[=value]:effect.
+	Taints []string `yaml:"taints,omitempty"`
+	// Settings are k3s settings for this pool, on top of k3s.settings.
+	Settings Settings `yaml:"settings,omitempty"`
+	// Nodes overrides single nodes, by the node's name.
+	Nodes map[string]Override `yaml:"nodes,omitempty"`
+}
+
+// Override sets one node apart from its pool. Labels and settings are merged
+// with the pool's by key; any other value replaces the pool's.
+type Override struct {
+	// Address replaces the address that the node's number gives it.
+	Address string `yaml:"address,omitempty"`
+	// VMID replaces the VMID that the node's number gives it.
+	VMID int `yaml:"vmid,omitempty"`
+	// Host is where the VM is created.
+	Host string `yaml:"host,omitempty"`
+	// Hostname names the VM and the Kubernetes Node. Default <name>-<node>.
+	Hostname string `yaml:"hostname,omitempty"`
+	// AdoptedFrom is the VM's address in an adopted state. While it is set,
+	// Terraform leaves the VM's hardware as it is.
+	AdoptedFrom string `yaml:"adoptedFrom,omitempty"`
+	// Cores replaces the pool's cores.
+	Cores int `yaml:"cores,omitempty"`
+	// MemoryMiB replaces the pool's memoryMiB.
+	MemoryMiB int `yaml:"memoryMiB,omitempty"`
+	// DiskGiB replaces the pool's diskGiB.
+	DiskGiB int `yaml:"diskGiB,omitempty"`
+	// Storage replaces the pool's storage.
+	Storage string `yaml:"storage,omitempty"`
+	// CPUType replaces the pool's cpuType.
+	CPUType string `yaml:"cpuType,omitempty"`
+	// Flavor replaces the pool's flavor.
+	Flavor string `yaml:"flavor,omitempty"`
+	// DataDisks replaces the pool's dataDisks.
+	DataDisks []DataDisk `yaml:"dataDisks,omitempty"`
+	// PCIDevices replaces the pool's pciDevices.
+	PCIDevices []string `yaml:"pciDevices,omitempty"`
+	// Tags replaces the pool's tags.
+	Tags []string `yaml:"tags,omitempty"`
+	// Labels are merged with the pool's.
+	Labels map[string]string `yaml:"labels,omitempty"`
+	// Taints replaces the pool's taints.
+	Taints []string `yaml:"taints,omitempty"`
+	// Settings are merged with the pool's.
+	Settings Settings `yaml:"settings,omitempty"`
+}
+
+// DataDisk is a further disk of a node.
+type DataDisk struct {
+	// SizeGiB is its size. Required; it can only grow.
+	SizeGiB int `yaml:"sizeGiB"`
+	// Storage holds it. Default: where the system disk is.
+	Storage string `yaml:"storage,omitempty"`
+	// Mount is where to mount it. A blank disk is formatted once, and never
+	// again. Default: the disk is left raw.
+	Mount string `yaml:"mount,omitempty"`
+	// Filesystem is ext4 or xfs. Default ext4.
+	Filesystem string `yaml:"filesystem,omitempty"`
+}
+
+// NIC is a further network card of a pool's nodes.
+type NIC struct {
+	// Bridge is the Proxmox bridge that it is on. Required.
+	Bridge string `yaml:"bridge"`
+	// VLAN is its VLAN tag. Default: none.
+	VLAN int `yaml:"vlan,omitempty"`
+	// MTU is its MTU, or 1 for the bridge's. Default: Proxmox's.
+	MTU int `yaml:"mtu,omitempty"`
+	// FirstAddress is the first node's address on it, with the prefix length,
+	// such as 10.10.0.11/24. Default: the card gets no address.
+	FirstAddress string `yaml:"firstAddress,omitempty"`
+}

@@ -1,0 +1,93 @@
+package spec
+
+// Addon is a manifest or a Helm chart that k3s keeps applied. Set one of
+// manifest, file and chart.
+type Addon struct {
+	// Manifest is Kubernetes YAML, with one or more objects.
+	Manifest string `yaml:"manifest,omitempty"`
+	// File is a file with the manifest, read at synth. A relative path starts
+	// at the description, or in Go at the working directory.
+	File string `yaml:"file,omitempty"`
+	// Chart is a Helm chart.
+	Chart *Chart `yaml:"chart,omitempty"`
+}
+
+// Chart is a Helm chart that k3s's Helm controller installs. A failed upgrade
+// never uninstalls it.
+type Chart struct {
+	// Name is the chart's name in its repository, or an oci:// URL. Required.
+	Name string `yaml:"name"`
+	// Repo is the repository's URL. Required unless name is a URL.
+	Repo string `yaml:"repo,omitempty"`
+	// Version is the chart's version. Required.
+	Version string `yaml:"version"`
+	// Namespace is where the release goes; it is created if need be. Default:
+	// the add-on's name.
+	Namespace string `yaml:"namespace,omitempty"`
+	// Values is the chart's values as YAML text. The description also takes a
+	// mapping here.
+	Values string `yaml:"values,omitempty"`
+}
+
+// Backups are the scheduled etcd snapshots, and the restore from one. A
+// snapshot is also taken before each upgrade.
+type Backups struct {
+	// Schedule is a cron expression. Default: every twelve hours.
+	Schedule string `yaml:"schedule,omitempty"`
+	// Retention is how many scheduled snapshots each controller keeps.
+	// Default 5.
+	Retention int `yaml:"retention,omitempty"`
+	// S3 also uploads each snapshot. Default: they stay on the controllers.
+	S3 *S3 `yaml:"s3,omitempty"`
+	// Restore rebuilds the cluster from a snapshot once all controllers are
+	// lost: a name in the S3 bucket, or an absolute path on the first
+	// controller. It runs once.
+	Restore string `yaml:"restore,omitempty"`
+}
+
+// S3 is a bucket for snapshots.
+type S3 struct {
+	// Bucket is the bucket's name. Required.
+	Bucket string `yaml:"bucket"`
+	// Endpoint is the service's URL. Default: Amazon S3.
+	Endpoint string `yaml:"endpoint,omitempty"`
+	// Region is the bucket's region. Default us-east-1.
+	Region string `yaml:"region,omitempty"`
+	// Folder is a prefix for the snapshots' names.
+	Folder string `yaml:"folder,omitempty"`
+	// CA is the PEM certificate of the endpoint's private authority.
+	CA string `yaml:"ca,omitempty"`
+	// AccessKeyVariable names the sensitive Terraform variable with the
+	// access key. Default s3_access_key.
+	AccessKeyVariable string `yaml:"accessKeyVariable,omitempty"`
+	// SecretKeyVariable names the sensitive Terraform variable with the
+	// secret key. Default s3_secret_key.
+	SecretKeyVariable string `yaml:"secretKeyVariable,omitempty"`
+}
+
+// Registry is how the nodes pull from one container registry.
+type Registry struct {
+	// Mirrors are URLs to try before the registry itself.
+	Mirrors []string `yaml:"mirrors,omitempty"`
+	// Username logs in to the mirrors or, without any, to the registry.
+	Username string `yaml:"username,omitempty"`
+	// PasswordVariable names the sensitive Terraform variable with that
+	// user's password.
+	PasswordVariable string `yaml:"passwordVariable,omitempty"`
+	// CA is the PEM certificate of the private authority of the mirrors or,
+	// without any, of the registry.
+	CA string `yaml:"ca,omitempty"`
+}
+
+// Proxy is the HTTP proxy for downloads and image pulls. Set one of url and
+// urlVariable.
+type Proxy struct {
+	// URL is the proxy, such as http://proxy.example.org:3128.
+	URL string `yaml:"url,omitempty"`
+	// URLVariable names a sensitive Terraform variable with the URL, for one
+	// that holds a password.
+	URLVariable string `yaml:"urlVariable,omitempty"`
+	// NoProxy lists further hosts, domains and ranges to reach directly. The
+	// subnet, the pods, the Services and the API always are.
+	NoProxy []string `yaml:"noProxy,omitempty"`
+}
