@@ -1,0 +1,175 @@
+package spec
+
+import (
+	"cmp"
+	"encoding/binary"
+	"maps"
+	"math"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/cdk3s/cdk3s/internal/k3sflags"
+)
+
+const controllerName = "controller"
+
+// namedPool is a pool with its place in the description.
+type namedPool struct {
+	Pool
+	name  string // empty for the controllers
+	field string
+}
+
+func (c Cluster) pools() []namedPool {
+	pools := []namedPool{{Pool: c.Controllers, field: "controllers"}}
+	for _, name := range slices.Sorted(maps.Keys(c.Workers)) {
+		if name != "" {
+			pools = append(pools, namedPool{Pool: c.Workers[name], name: name, field: "workers." + name})
+		}
+	}
+	return pools
+}
+
+func (p namedPool) nodeName(number int) string {
+	if p.name == "" && number == 1 {
+		return controllerName
+	}
+	return cmp.Or(p.name, controllerName) + strconv.Itoa(number)
+}
+
+// has reports whether the pool's count covers a node, omitted or not.
+func (p namedPool) has(node string) bool {
+	digits := strings.TrimPrefix(node, cmp.Or(p.name, controllerName))
+	number, err := strconv.Atoi(cmp.Or(digits, "1"))
+	return err == nil && number >= 1 && number <= p.Count && p.nodeName(number) == node
+}
+
+func (p namedPool) omitted() map[string]bool {
+	omitted := map[string]bool{}
+	for _, name := range p.Omit {
+		if p.has(name) {
+			omitted[name] = true
+		}
+	}
+	return omitted
+}
+
+func listNodes(ps *Problems, c Cluster) []Node {
+	pools := c.pools()
+	total := 0
+	for _, pool := range pools {
+		size := max(pool.Count-len(pool.omitted()), 0)
+		if size > MaxNodes-total {
+			ps.Errorf(pool.field+".count", "%d takes the cluster past the limit of %d nodes; lower it, or split the cluster", pool.Count, MaxNodes)
+			return nil
+		}
+		total += size
+	}
+	nodes := make([]Node, 0, total)
+	for _, pool := range pools {
+		omitted := pool.omitted()
+		for number := 1; number <= pool.Count; number++ {
+			if !omitted[pool.nodeName(number)] {
+				nodes = append(nodes, pool.node(c, number))
+			}
+		}
+	}
+	return nodes
+}
+
+func (p namedPool) node(c Cluster, number int) Node {
+	name := p.nodeName(number)
+	own := p.Nodes[name]
+	node := Node{
+		Name:        name,
+		Hostname:    cmp.Or(own.Hostname, c.Name+"-"+name),
+		Pool:        p.name,
+		Number:      number,
+		Address:     own.Address,
+		VMID:        own.VMID,
+		Host:        own.Host,
+		AdoptedFrom: own.AdoptedFrom,
+		Cores:       cmp.Or(own.Cores, p.Cores, defaultCores),
+		MemoryMiB:   cmp.Or(own.MemoryMiB, p.MemoryMiB, defaultMemoryMiB),
+		DiskGiB:     cmp.Or(own.DiskGiB, p.DiskGiB, defaultDiskGiB),
+		Storage:     cmp.Or(own.Storage, p.Storage),
+		CPUType:     cmp.Or(own.CPUType, p.CPUType),
+		Flavor:      cmp.Or(own.Flavor, p.Flavor),
+		DataDisks:   replaced(p.DataDisks, own.DataDisks),
+		ExtraNICs:   slices.Clone(p.ExtraNICs),
+		PCIDevices:  replaced(p.PCIDevices, own.PCIDevices),
+		Tags:        replaced(p.Tags, own.Tags),
+		Labels:      merged(p.Labels, own.Labels),
+		Taints:      replaced(p.Taints, own.Taints),
+		Settings:    merged(c.K3s.Settings, p.Settings, own.Settings),
+	}
+	if first, err := netip.ParseAddr(p.FirstAddress); err == nil && node.Address == "" {
+		if address, ok := advance(first, number-1); ok {
+			node.Address = address.String()
+		}
+	}
+	if node.VMID == 0 && p.FirstVMID != 0 {
+		node.VMID = p.FirstVMID + number - 1
+	}
+	if node.Host == "" && len(p.Hosts) > 0 {
+		node.Host = p.Hosts[(number-1)%len(p.Hosts)]
+	}
+	for i, disk := range node.DataDisks {
+		node.DataDisks[i].Filesystem = cmp.Or(disk.Filesystem, defaultFilesystem)
+	}
+	for i, nic := range node.ExtraNICs {
+		node.ExtraNICs[i].FirstAddress = ""
+		if first, err := netip.ParsePrefix(nic.FirstAddress); err == nil {
+			if address, ok := advance(first.Addr(), number-1); ok {
+				node.ExtraNICs[i].FirstAddress = netip.PrefixFrom(address, first.Bits()).String()
+			}
+		}
+	}
+	maps.DeleteFunc(node.Settings, func(flag string, _ []string) bool { return !p.takes(flag) })
+	return node
+}
+
+// takes reports whether the pool's role has a k3s flag.
+func (p namedPool) takes(flag string) bool {
+	if p.name == "" {
+		return k3sflags.OnServer(flag)
+	}
+	return k3sflags.OnAgent(flag)
+}
+
+// replaced copies the override's list if it has one, even an empty one, and
+// otherwise the pool's.
+func replaced[T any](pool, override []T) []T {
+	if override != nil {
+		return slices.Clone(override)
+	}
+	return slices.Clone(pool)
+}
+
+// merged lays maps over each other. The result is nil if all are empty.
+func merged[M ~map[string]V, V any](layers ...M) M {
+	var all M
+	for _, layer := range layers {
+		if all == nil && len(layer) > 0 {
+			all = M{}
+		}
+		maps.Copy(all, layer)
+	}
+	return all
+}
+
+// advance returns the IPv4 address that lies some steps after another.
+func advance(address netip.Addr, steps int) (netip.Addr, bool) {
+	if !address.Is4() {
+		return netip.Addr{}, false
+	}
+	bytes := address.As4()
+	sum := int64(binary.BigEndian.Uint32(bytes[:])) + int64(steps)
+	if sum > math.MaxUint32 {
+		return netip.Addr{}, false
+	}
+	binary.BigEndian.PutUint32(bytes[:], uint32(sum))
+	return netip.AddrFrom4(bytes), true
+}
