@@ -1,0 +1,73 @@
+// Package proxmox makes a cluster's VMs on Proxmox VE, through Telmate's
+// Terraform provider or bpg's. One Config serves both.
+//
+// Credentials come from the provider's own environment variables:
+// PM_API_TOKEN_ID and PM_API_TOKEN_SECRET for Telmate, PROXMOX_VE_API_TOKEN
+// for bpg.
+package proxmox
+
+import "github.com/hashicorp/terraform-cdk-go/cdktf"
+
+// Config is where and from what the VMs are made. Set one of template,
+// templates and image.
+type Config struct {
+	// Endpoint is the API's URL, such as https://pve.example.org:8006, with or
+	// without /api2/json. Default: PM_API_URL for Telmate, PROXMOX_VE_ENDPOINT
+	// for bpg.
+	Endpoint string `yaml:"endpoint,omitempty"`
+	// Insecure accepts any certificate from the API. Default: PM_TLS_INSECURE
+	// for Telmate, PROXMOX_VE_INSECURE for bpg, or else false.
+	Insecure bool `yaml:"insecure,omitempty"`
+	// Hosts are the Proxmox nodes that take each pool's new VMs in turn.
+	// Required. An existing VM stays wherever it is.
+	Hosts []string `yaml:"hosts"`
+	// Template is the VMID of the cloud-init template that new VMs are cloned
+	// from. To serve several hosts it must be on shared storage.
+	Template int `yaml:"template,omitempty"`
+	// TemplateHost is the host that holds template. Default: the first of
+	// hosts. Only bpg needs it; Telmate looks it up.
+	TemplateHost string `yaml:"templateHost,omitempty"`
+	// Templates is the VMID of each host's own template, by the host's name.
+	Templates map[string]int `yaml:"templates,omitempty"`
+	// Image is a cloud image that each host downloads, in place of a template.
+	// It needs the bpg provider.
+	Image *Image `yaml:"image,omitempty"`
+	// Storage holds the VMs' disks. Default local-lvm.
+	Storage string `yaml:"storage,omitempty"`
+	// DiskFormat is raw or qcow2. Default raw, which every storage can hold;
+	// qcow2 needs a storage of files, such as a directory or NFS.
+	DiskFormat string `yaml:"diskFormat,omitempty"`
+	// Bridge is the bridge of each VM's first network card. Default vmbr0.
+	Bridge string `yaml:"bridge,omitempty"`
+	// VLAN is that card's VLAN tag. Default: none.
+	VLAN int `yaml:"vlan,omitempty"`
+	// MTU is that card's MTU, or 1 for the bridge's. Default: Proxmox's.
+	MTU int `yaml:"mtu,omitempty"`
+	// Tags are set on every VM, beside the tag cdk3s.
+	Tags []string `yaml:"tags,omitempty"`
+	// ResourcePool is an existing Proxmox pool for the VMs. Default: none.
+	ResourcePool string `yaml:"resourcePool,omitempty"`
+	// CPUType is the emulated CPU. Default x86-64-v2-AES, which can migrate
+	// between unlike hosts; host is faster.
+	CPUType string `yaml:"cpuType,omitempty"`
+	// StartOnBoot starts the VMs when their host boots. Default true.
+	StartOnBoot *bool `yaml:"startOnBoot,omitempty"`
+	// GuestAgent tells Proxmox that the VMs run the QEMU guest agent, which
+	// the template must then hold. Default false.
+	GuestAgent bool `yaml:"guestAgent,omitempty"`
+	// Provider is your own configuration of the Terraform provider, in place
+	// of endpoint and insecure. Default: the stack's, or else a new one.
+	Provider cdktf.TerraformProvider `yaml:"-"`
+}
+
+// Image is a cloud image that each host downloads.
+type Image struct {
+	// URL is an uncompressed qcow2 or raw disk image; Ubuntu's .img files are
+	// qcow2. Required.
+	URL string `yaml:"url"`
+	// SHA256 is the image's checksum. Required.
+	SHA256 string `yaml:"sha256"`
+	// Storage holds the download, and must allow the content type Import.
+	// Default local.
+	Storage string `yaml:"storage,omitempty"`
+}
