@@ -1,0 +1,84 @@
+package binding
+
+import (
+	"reflect"
+
+	"github.com/hashicorp/terraform-cdk-go/cdktf"
+)
+
+// Attributes returns the construct's arguments for its SynthesizeAttributes method.
+func (p Path) Attributes() *map[string]any {
+	attributes := encoder{protectKeys: p.element.isProvider}.object(p.element.validConfig())
+	return &attributes
+}
+
+// validConfig catches what no setter can: a block that nested setters left incomplete.
+func (e *element) validConfig() reflect.Value {
+	if e.edited {
+		e.must(Validate(e.config.Interface()))
+		e.edited = false
+	}
+	return e.config.Elem()
+}
+
+// encoder turns generated structs into the maps and lists of Terraform's JSON syntax.
+type encoder struct {
+	// protectKeys wraps maps in tokens. CDKTF rewrites every key that it sees in
+	// a provider's arguments to snake case, so "object-store" would not survive.
+	protectKeys bool
+}
+
+func (enc encoder) object(v reflect.Value) map[string]any {
+	out := map[string]any{}
+	dynamic := map[string]any{}
+	for _, a := range layoutOf(v.Type()).arguments {
+		field := v.Field(a.index)
+		if field.IsNil() {
+			if a.nullable {
+				out[a.name] = cdktf.Token_NullValue()
+			}
+		} else if e, ok := expressionOf(field); ok && e.content.IsValid() {
+			// CDKTF's iterators call their item "each".
+			dynamic[a.name] = map[string]any{"for_each": e.value, "iterator": "each", "content": enc.value(e.content)}
+		} else {
+			out[a.name] = enc.value(field)
+		}
+	}
+	if len(dynamic) > 0 {
+		out["dynamic"] = dynamic
+	}
+	return out
+}
+
+func (enc encoder) value(v reflect.Value) any {
+	if e, ok := expressionOf(v); ok {
+		return enc.opaque(e.value)
+	}
+	switch v = reflect.Indirect(v); v.Kind() {
+	case reflect.Struct:
+		return enc.object(v)
+	case reflect.Slice:
+		out := make([]any, v.Len())
+		for i := range out {
+			out[i] = enc.value(v.Index(i))
+		}
+		return out
+	case reflect.Map:
+		out := make(map[string]any, v.Len())
+		for key, item := range v.Seq2() {
+			out[key.String()] = enc.value(item)
+		}
+		return enc.opaque(out)
+	case reflect.Interface:
+		return enc.opaque(v.Interface())
+	default:
+		return v.Interface()
+	}
+}
+
+func (enc encoder) opaque(value any) any {
+	if enc.protectKeys {
+		return cdktf.Token_AsAny(value)
+	}
+	return value
+}
