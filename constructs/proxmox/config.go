@@ -6,7 +6,13 @@
 // for bpg.
 package proxmox
 
-import "github.com/hashicorp/terraform-cdk-go/cdktf"
+import (
+	"cmp"
+
+	"github.com/hashicorp/terraform-cdk-go/cdktf"
+
+	"github.com/cdk3s/cdk3s/internal/pve"
+)
 
 // Config is where and from what the VMs are made. Set one of template,
 // templates and image.
@@ -22,7 +28,7 @@ type Config struct {
 	// Required. An existing VM stays wherever it is.
 	Hosts []string `yaml:"hosts"`
 	// Template is the VMID of the cloud-init template that new VMs are cloned
-	// from. To serve several hosts it must be on shared storage.
+	// from. For Telmate to serve several hosts, it must be on shared storage.
 	Template int `yaml:"template,omitempty"`
 	// TemplateHost is the host that holds template. Default: the first of
 	// hosts. Only bpg needs it; Telmate looks it up.
@@ -32,10 +38,11 @@ type Config struct {
 	// Image is a cloud image that each host downloads, in place of a template.
 	// It needs the bpg provider.
 	Image *Image `yaml:"image,omitempty"`
-	// Storage holds the VMs' disks. Default local-lvm.
+	// Storage holds new disks. Default local-lvm.
 	Storage string `yaml:"storage,omitempty"`
 	// DiskFormat is raw or qcow2. Default raw, which every storage can hold;
-	// qcow2 needs a storage of files, such as a directory or NFS.
+	// qcow2 needs a storage of files, such as a directory or NFS. With bpg, a
+	// cloned system disk keeps its template's format.
 	DiskFormat string `yaml:"diskFormat,omitempty"`
 	// Bridge is the bridge of each VM's first network card. Default vmbr0.
 	Bridge string `yaml:"bridge,omitempty"`
@@ -47,8 +54,8 @@ type Config struct {
 	Tags []string `yaml:"tags,omitempty"`
 	// ResourcePool is an existing Proxmox pool for the VMs. Default: none.
 	ResourcePool string `yaml:"resourcePool,omitempty"`
-	// CPUType is the emulated CPU. Default x86-64-v2-AES, which can migrate
-	// between unlike hosts; host is faster.
+	// CPUType is the emulated CPU. Default host; to migrate between unlike
+	// hosts, take one that they all have, such as x86-64-v2-AES.
 	CPUType string `yaml:"cpuType,omitempty"`
 	// StartOnBoot starts the VMs when their host boots. Default true.
 	StartOnBoot *bool `yaml:"startOnBoot,omitempty"`
@@ -70,4 +77,20 @@ type Image struct {
 	// Storage holds the download, and must allow the content type Import.
 	// Default local.
 	Storage string `yaml:"storage,omitempty"`
+}
+
+func (c Config) withDefaults() Config {
+	c.Storage = cmp.Or(c.Storage, pve.DefaultStorage)
+	c.DiskFormat = cmp.Or(c.DiskFormat, pve.DefaultDiskFormat)
+	c.Bridge = cmp.Or(c.Bridge, pve.DefaultBridge)
+	c.CPUType = cmp.Or(c.CPUType, pve.DefaultCPUType)
+	if c.StartOnBoot == nil {
+		c.StartOnBoot = new(true)
+	}
+	if c.Image != nil {
+		image := *c.Image
+		image.Storage = cmp.Or(image.Storage, pve.DefaultImageStorage)
+		c.Image = &image
+	}
+	return c
 }

@@ -1,0 +1,200 @@
+package proxmox
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/aws/constructs-go/constructs/v10"
+	"github.com/hashicorp/terraform-cdk-go/cdktf"
+
+	"github.com/cdk3s/cdk3s/constructs/machine"
+	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/generated/binding"
+	"github.com/cdk3s/cdk3s/generated/bpg/provider"
+	bpgvm "github.com/cdk3s/cdk3s/generated/bpg/virtualenvironmentvm"
+	"github.com/cdk3s/cdk3s/internal/pve"
+)
+
+// BPG makes each VM as a proxmox_virtual_environment_vm of the provider
+// bpg/proxmox.
+func BPG(config Config) machine.Maker { return bpg{config.withDefaults()} }
+
+// BPGVM returns a node's resource, for settings that Config lacks. It is nil
+// if another maker made the node.
+func BPGVM(node machine.Machine) *bpgvm.VirtualEnvironmentVm {
+	resource, _ := node.Resource.(*bpgvm.VirtualEnvironmentVm)
+	return resource
+}
+
+type bpg struct{ config Config }
+
+// cloneAttempts gets past a lock that another clone held for too long.
+const cloneAttempts = 3
+
+var bpgRemembered = remembered{
+	address: "self.initialization[0].ip_config[0].ipv4[0].address", vmid: "self.vm_id",
+	cores: "self.cpu[0].cores * self.cpu[0].sockets", memoryMiB: "self.memory[0].dedicated",
+	cards: "network_device", vlan: "vlan_id",
+}
+
+func (bpg) Name() string { return bpgDialect.name }
+
+func (b bpg) Place(cluster spec.Resolved) ([]spec.Node, spec.Problems) {
+	return place(bpgDialect, b.config, cluster)
+}
+
+func (b bpg) Make(scope constructs.Construct, order machine.Order) (machine.Group, error) {
+	configured, err := bpgDialect.provider(scope, b.config, order, func(id *string, s providerSettings) cdktf.TerraformProvider {
+		return provider.NewProxmoxProvider(scope, id, &provider.ProxmoxProviderConfig{Alias: s.alias, Endpoint: s.endpoint, Insecure: s.insecure})
+	})
+	if err != nil {
+		return machine.Group{}, err
+	}
+	images := b.downloads(scope, order, configured)
+	var group machine.Group
+	for _, node := range order.Nodes {
+		v := bpgDialect.vmOf(b.config, order, node)
+		arguments := b.arguments(order, v, images[v.Host])
+		arguments.Provider = configured
+		// The provider does not read a clone's SMBIOS UUID.
+		identity := "network_device[0].mac_address"
+		group.Machines = append(group.Machines, v.machine(bpgvm.NewVirtualEnvironmentVm(scope, v.constructID(), arguments), identity))
+	}
+	return group, nil
+}
+
+// arguments makes the VM from image, or from a template if that is nil.
+func (b bpg) arguments(order machine.Order, v vm, image *string) *bpgvm.VirtualEnvironmentVmConfig {
+	c := &bpgvm.VirtualEnvironmentVmConfig{
+		DependsOn: dependencies(order),
+		Lifecycle: v.lifecycle(bpgRemembered, bpgIgnored(v)),
+
+		Name:     text(v.Hostname),
+		VmId:     number(v.VMID),
+		NodeName: text(v.Host),
+		PoolId:   text(b.config.ResourcePool),
+		Tags:     texts(v.tags),
+
+		OnBoot:            b.config.StartOnBoot,
+		RebootAfterUpdate: new(false),
+		// The node has left the cluster by then, or the cluster is going.
+		StopOnDestroy: new(true),
+		// A clone would inherit the template's flag.
+		Agent: &bpgvm.VirtualEnvironmentVmAgent{Enabled: &b.config.GuestAgent},
+
+		Cpu:             &bpgvm.VirtualEnvironmentVmCpu{Cores: number(v.Cores), Type: text(v.CPUType)},
+		Memory:          &bpgvm.VirtualEnvironmentVmMemory{Dedicated: number(v.MemoryMiB)},
+		OperatingSystem: &bpgvm.VirtualEnvironmentVmOperatingSystem{Type: new("l26")},
+		// The provider's default, virtio-scsi-pci, is never sent to a clone.
+		ScsiHardware:  new("virtio-scsi-single"),
+		BootOrder:     texts([]string{pve.BootDisk}),
+		Disk:          b.disks(v, image),
+		NetworkDevice: bpgCards(v),
+		Hostpci:       bpgPCI(v),
+		// Resized Debian and Ubuntu images panic without a serial port.
+		SerialDevice:   &[]*bpgvm.VirtualEnvironmentVmSerialDevice{{Device: new("socket")}},
+		Initialization: bpgCloudInit(order, v),
+	}
+	if b.config.GuestAgent {
+		// The address is known, and a silent agent would hold up every plan.
+		c.Agent.WaitForIp = &bpgvm.VirtualEnvironmentVmAgentWaitForIp{Disabled: new(true)}
+	}
+	if image == nil {
+		c.Clone = b.clone(v)
+	}
+	return c
+}
+
+// bpgIgnored lists what would replace or stop the VM, or make cloud-init take
+// it for a new machine.
+func bpgIgnored(v vm) []string {
+	ignored := []string{"clone", "vm_id", "node_name", "name", "disk[0].import_from"}
+	for i := range v.disks {
+		ignored = append(ignored, item("disk", i)+".datastore_id", item("disk", i)+".file_format")
+	}
+	if !slices.ContainsFunc(v.ExtraNICs, func(nic spec.NIC) bool { return nic.FirstAddress != "" }) {
+		return append(ignored, "initialization")
+	}
+	// All but the addresses of further cards, so that a new card gets one.
+	for _, key := range []string{
+		"ip_config[0]", "user_account", "dns", "upgrade", "datastore_id", "interface", "file_format", "type",
+		"user_data_file_id", "vendor_data_file_id", "network_data_file_id", "meta_data_file_id",
+	} {
+		ignored = append(ignored, "initialization[0]."+key)
+	}
+	return ignored
+}
+
+func (b bpg) clone(v vm) *bpgvm.VirtualEnvironmentVmClone {
+	clone := &bpgvm.VirtualEnvironmentVmClone{VmId: b.config.template(v.Host), Full: new(true), Retries: number(cloneAttempts)}
+	if holder := cmp.Or(b.config.TemplateHost, b.config.Hosts[0]); b.config.Template != 0 && holder != v.Host {
+		// Proxmox cannot clone into another host's local storage, so the
+		// provider moves the disk afterwards.
+		clone.NodeName = text(holder)
+	} else {
+		clone.DatastoreId = text(v.Storage)
+	}
+	return clone
+}
+
+func (b bpg) disks(v vm, image *string) *[]*bpgvm.VirtualEnvironmentVmDisk {
+	disks := make([]*bpgvm.VirtualEnvironmentVmDisk, len(v.disks))
+	for i, disk := range v.disks {
+		disks[i] = &bpgvm.VirtualEnvironmentVmDisk{Interface: new(slot(i)), DatastoreId: text(disk.Storage), Size: number(disk.SizeGiB), Discard: new("on")}
+		// The provider cannot convert a cloned disk.
+		if i > 0 || image != nil {
+			disks[i].FileFormat = text(b.config.DiskFormat)
+		}
+	}
+	disks[0].ImportFromAttribute = image
+	return &disks
+}
+
+func bpgCards(v vm) *[]*bpgvm.VirtualEnvironmentVmNetworkDevice {
+	cards := make([]*bpgvm.VirtualEnvironmentVmNetworkDevice, len(v.cards))
+	for i, card := range v.cards {
+		cards[i] = &bpgvm.VirtualEnvironmentVmNetworkDevice{Model: new("virtio"), Bridge: text(card.Bridge), VlanId: number(card.VLAN), Mtu: number(card.MTU)}
+	}
+	return &cards
+}
+
+func bpgPCI(v vm) *[]*bpgvm.VirtualEnvironmentVmHostpci {
+	if len(v.PCIDevices) == 0 {
+		return nil
+	}
+	devices := make([]*bpgvm.VirtualEnvironmentVmHostpci, len(v.PCIDevices))
+	for i, mapping := range v.PCIDevices {
+		devices[i] = &bpgvm.VirtualEnvironmentVmHostpci{Device: new(fmt.Sprintf("hostpci%d", i)), Mapping: text(mapping), Rombar: new(true)}
+	}
+	return &devices
+}
+
+func bpgCloudInit(order machine.Order, v vm) *bpgvm.VirtualEnvironmentVmInitialization {
+	network := order.Cluster.Network
+	// Addresses go by position, and the provider reads none back after the last.
+	var addresses []*bpgvm.VirtualEnvironmentVmInitializationIpConfig
+	for i, card := range v.cards {
+		if card.FirstAddress == "" {
+			continue
+		}
+		for len(addresses) <= i {
+			addresses = append(addresses, &bpgvm.VirtualEnvironmentVmInitializationIpConfig{})
+		}
+		addresses[i].Ipv4 = &bpgvm.VirtualEnvironmentVmInitializationIpConfigIpv4{Address: text(card.FirstAddress)}
+	}
+	addresses[0].Ipv4.Gateway = text(network.Gateway)
+	c := &bpgvm.VirtualEnvironmentVmInitialization{
+		DatastoreId: text(v.Storage),
+		Upgrade:     new(false),
+		IpConfig:    &addresses,
+		UserAccount: &bpgvm.VirtualEnvironmentVmInitializationUserAccount{
+			Username: text(order.Cluster.SSH.User),
+			Keys:     binding.Expr[[]*string]("${" + order.PublicKeys + "}"),
+		},
+	}
+	if len(network.DNS) > 0 || network.SearchDomain != "" {
+		c.Dns = &bpgvm.VirtualEnvironmentVmInitializationDns{Servers: texts(network.DNS), Domain: text(network.SearchDomain)}
+	}
+	return c
+}

@@ -1,0 +1,212 @@
+package proxmox
+
+import (
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/internal/pve"
+	"github.com/cdk3s/cdk3s/internal/suggest"
+	"github.com/cdk3s/cdk3s/internal/tftext"
+)
+
+const (
+	minVMID, maxVMID = 100, 999999999
+	minMemoryMiB     = 16
+	minPrefixLength  = 8
+	maxDataDisks     = 30
+	maxPCIDevices    = 16
+)
+
+// checker holds a description against the rules of Proxmox and of one
+// provider. It reads pools as they were written, so that one mistake gives one
+// message however many nodes it reaches.
+type checker struct {
+	spec.Problems
+	dialect dialect
+	config  Config
+}
+
+func (c *checker) settings() {
+	c.endpoint()
+	if len(c.config.Hosts) == 0 {
+		c.Errorf("proxmox.hosts", "is required; list the Proxmox nodes that take the VMs, such as [pve]")
+	}
+	for i, host := range c.config.Hosts {
+		c.name(item("proxmox.hosts", i), host, hostRule)
+		if slices.Index(c.config.Hosts, host) < i {
+			c.Errorf(item("proxmox.hosts", i), "%q is listed twice; remove one", host)
+		}
+	}
+	c.name("proxmox.storage", c.config.Storage, storageRule)
+	if formats := []string{"raw", "qcow2"}; !slices.Contains(formats, c.config.DiskFormat) && !tftext.HasToken(c.config.DiskFormat) {
+		c.Errorf("proxmox.diskFormat", "got %q; %s", c.config.DiskFormat, nearestOr(c.config.DiskFormat, formats, "use raw or qcow2"))
+	}
+	c.card("proxmox", spec.NIC{Bridge: c.config.Bridge, VLAN: c.config.VLAN, MTU: c.config.MTU})
+	c.tags("proxmox.tags", c.config.Tags)
+	if c.config.ResourcePool != "" {
+		c.name("proxmox.resourcePool", c.config.ResourcePool, c.dialect.resourcePool)
+	}
+	c.cpuType("proxmox.cpuType", c.config.CPUType)
+}
+
+func (c *checker) endpoint() {
+	endpoint := c.config.Endpoint
+	if c.config.Provider != nil && (endpoint != "" || c.config.Insecure) {
+		c.Errorf("proxmox.endpoint", "endpoint and insecure have no effect beside Provider; set them on the provider")
+		return
+	}
+	if endpoint == "" || tftext.HasToken(endpoint) {
+		return
+	}
+	origin, err := pve.Origin(endpoint)
+	switch {
+	case err != nil && strings.ContainsAny(endpoint, "@?"):
+		c.Errorf("proxmox.endpoint", "%v", err)
+	case err != nil:
+		c.Errorf("proxmox.endpoint", "%q %v", endpoint, err)
+	case strings.HasPrefix(origin, "http:") && !c.dialect.plainHTTP:
+		c.Errorf("proxmox.endpoint", "got %q; use https://, with insecure: true for a self-signed certificate", endpoint)
+	}
+}
+
+func (c *checker) subnet(subnet string) {
+	if prefix, err := netip.ParsePrefix(subnet); err == nil && prefix.Bits() < minPrefixLength {
+		c.Errorf("network.subnet", "got %s; Proxmox takes a prefix length of %d or more", subnet, minPrefixLength)
+	}
+}
+
+func (c *checker) pool(path string, pool spec.Pool) {
+	c.hardware(path, spec.Override{
+		Cores: pool.Cores, MemoryMiB: pool.MemoryMiB, Storage: pool.Storage, CPUType: pool.CPUType, Flavor: pool.Flavor,
+		DataDisks: pool.DataDisks, PCIDevices: pool.PCIDevices, Tags: pool.Tags,
+	})
+	for i, host := range pool.Hosts {
+		c.knownHost(item(path+".hosts", i), host)
+	}
+	if pool.FirstVMID != 0 && c.vmid(path+".firstVMID", pool.FirstVMID) && pool.Count-1 > maxVMID-pool.FirstVMID {
+		c.Errorf(path+".firstVMID", "%d nodes from %d pass the highest VMID, %d; start lower", pool.Count, pool.FirstVMID, maxVMID)
+	}
+	c.atMost(path+".extraNICs", len(pool.ExtraNICs), c.dialect.maxExtraNICs)
+	for i, nic := range pool.ExtraNICs {
+		c.card(item(path+".extraNICs", i), nic)
+	}
+	for _, name := range slices.Sorted(maps.Keys(pool.Nodes)) {
+		own, path := pool.Nodes[name], path+".nodes."+name
+		c.hardware(path, own)
+		if own.Host != "" {
+			c.knownHost(path+".host", own.Host)
+		}
+		if own.VMID != 0 {
+			c.vmid(path+".vmid", own.VMID)
+		}
+	}
+}
+
+// hardware checks what a pool and an override have in common.
+func (c *checker) hardware(path string, h spec.Override) {
+	if h.Flavor != "" {
+		c.Errorf(path+".flavor", "got %q, but Proxmox has no flavors; set cores and memoryMiB", h.Flavor)
+	}
+	if h.Cores > c.dialect.maxCores {
+		c.Errorf(path+".cores", "got %d; use at most %d", h.Cores, c.dialect.maxCores)
+	}
+	if h.MemoryMiB > c.dialect.maxMemoryMiB {
+		c.Errorf(path+".memoryMiB", "got %d; use at most %d, in MiB", h.MemoryMiB, c.dialect.maxMemoryMiB)
+	}
+	if h.MemoryMiB > 0 && h.MemoryMiB < minMemoryMiB {
+		c.Errorf(path+".memoryMiB", "got %d; the unit is MiB, so %d GiB is %d", h.MemoryMiB, h.MemoryMiB, h.MemoryMiB*1024)
+	}
+	if h.Storage != "" {
+		c.name(path+".storage", h.Storage, storageRule)
+	}
+	if h.CPUType != "" {
+		c.cpuType(path+".cpuType", h.CPUType)
+	}
+	c.atMost(path+".dataDisks", len(h.DataDisks), maxDataDisks)
+	for i, disk := range h.DataDisks {
+		if disk.Storage != "" {
+			c.name(item(path+".dataDisks", i)+".storage", disk.Storage, storageRule)
+		}
+	}
+	c.atMost(path+".pciDevices", len(h.PCIDevices), maxPCIDevices)
+	for i, mapping := range h.PCIDevices {
+		c.name(item(path+".pciDevices", i), mapping, mappingRule)
+	}
+	c.tags(path+".tags", h.Tags)
+}
+
+func (c *checker) card(path string, nic spec.NIC) {
+	c.name(path+".bridge", nic.Bridge, bridgeRule)
+	if nic.VLAN < 0 || nic.VLAN > 4094 {
+		c.Errorf(path+".vlan", "got %d; use 1 to 4094, or leave it out for no VLAN", nic.VLAN)
+	}
+	if nic.MTU != 0 && nic.MTU != 1 && (nic.MTU < 576 || nic.MTU > 65520) {
+		c.Errorf(path+".mtu", "got %d; use 576 to 65520, or 1 for the bridge's", nic.MTU)
+	}
+	if prefix, err := netip.ParsePrefix(nic.FirstAddress); err == nil && prefix.Bits() < minPrefixLength {
+		c.Errorf(path+".firstAddress", "got %s; Proxmox takes a prefix length of %d or more", prefix, minPrefixLength)
+	}
+}
+
+func (c *checker) tags(path string, tags []string) {
+	for i, tag := range tags {
+		if lower := strings.ToLower(tag); lower != tag && c.dialect.tag.pattern.MatchString(lower) {
+			c.Errorf(item(path, i), "got %q, which Proxmox would store in lowercase; write %q", tag, lower)
+			continue
+		}
+		c.name(item(path, i), tag, c.dialect.tag)
+	}
+}
+
+func (c *checker) cpuType(field, cpu string) {
+	if slices.Contains(c.dialect.cpuTypes, cpu) || tftext.HasToken(cpu) || c.dialect.customCPUs && strings.HasPrefix(cpu, "custom-") {
+		return
+	}
+	c.Errorf(field, "%q is not a 64-bit CPU type that the %s provider knows; %s",
+		cpu, c.dialect.name, nearestOr(cpu, c.dialect.cpuTypes, "use one such as host or x86-64-v2-AES"))
+}
+
+func (c *checker) knownHost(field, host string) bool {
+	hosts := c.config.Hosts
+	if len(hosts) == 0 || slices.Contains(hosts, host) || tftext.HasToken(host) || slices.ContainsFunc(hosts, tftext.HasToken) {
+		return true
+	}
+	c.Errorf(field, "%q is not in proxmox.hosts; %s", host, nearestOr(host, hosts, "add it there, or use one of "+strings.Join(hosts, ", ")))
+	return false
+}
+
+func (c *checker) vmid(field string, id int) bool {
+	valid := id >= minVMID && id <= maxVMID
+	if !valid {
+		c.Errorf(field, "got %d; use a VMID from %d to %d", id, minVMID, maxVMID)
+	}
+	return valid
+}
+
+func (c *checker) name(field, value string, r nameRule) {
+	switch {
+	case value == "":
+		c.Errorf(field, "is empty; %s", r.remedy)
+	case !r.pattern.MatchString(value) && !tftext.HasToken(value):
+		c.Errorf(field, "got %q; %s", value, r.remedy)
+	}
+}
+
+func (c *checker) atMost(field string, count, limit int) {
+	if count > limit {
+		c.Errorf(field, "got %d; list at most %d", count, limit)
+	}
+}
+
+func item(list string, i int) string { return fmt.Sprintf("%s[%d]", list, i) }
+
+func nearestOr(word string, known []string, remedy string) string {
+	if nearest := suggest.Nearest(word, known); nearest != "" {
+		return fmt.Sprintf("did you mean %q?", nearest)
+	}
+	return remedy
+}

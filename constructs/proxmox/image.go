@@ -1,0 +1,55 @@
+package proxmox
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/aws/constructs-go/constructs/v10"
+	"github.com/hashicorp/terraform-cdk-go/cdktf"
+
+	"github.com/cdk3s/cdk3s/constructs/machine"
+	"github.com/cdk3s/cdk3s/generated/bpg/downloadfile"
+	"github.com/cdk3s/cdk3s/internal/tftext"
+)
+
+// downloadTimeoutSeconds lets a slow line fetch a cloud image.
+const downloadTimeoutSeconds = 3600
+
+// downloads has each host fetch the image, if there is one, and returns a
+// reference to each host's file.
+func (b bpg) downloads(scope constructs.Construct, order machine.Order, provider cdktf.TerraformProvider) map[string]*string {
+	image := b.config.Image
+	if image == nil {
+		return nil
+	}
+	checksum := image.SHA256
+	if !tftext.HasToken(checksum) {
+		checksum = strings.ToLower(checksum)
+	}
+	// Proxmox takes the format from the file's name, and refuses .img.
+	format := "qcow2"
+	if address, _, _ := strings.Cut(image.URL, "?"); strings.HasSuffix(address, ".raw") {
+		format = "raw"
+	}
+	files := map[string]*string{}
+	for _, host := range usedHosts(order.Nodes) {
+		name := order.Prefix + "image_" + host
+		downloadfile.NewDownloadFile(scope, new("image-"+host), &downloadfile.DownloadFileConfig{
+			Provider:    provider,
+			DependsOn:   dependencies(order),
+			NodeName:    text(host),
+			DatastoreId: text(image.Storage),
+			ContentType: new("import"),
+			Url:         text(image.URL),
+			// Hosts and clusters may share the storage.
+			FileName:          text(fmt.Sprintf("cdk3s-%s%s-%s.%s", order.Prefix, order.Cluster.Name, host, format)),
+			Checksum:          text(checksum),
+			ChecksumAlgorithm: new("sha256"),
+			// Otherwise every plan asks the server, and a new build replaces the file.
+			Overwrite:     new(false),
+			UploadTimeout: number(downloadTimeoutSeconds),
+		}).OverrideLogicalId(&name)
+		files[host] = new("${proxmox_download_file." + name + ".id}")
+	}
+	return files
+}

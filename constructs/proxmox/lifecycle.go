@@ -1,0 +1,68 @@
+package proxmox
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/hashicorp/terraform-cdk-go/cdktf"
+
+	"github.com/cdk3s/cdk3s/internal/tftext"
+)
+
+// remembered has a provider's expressions for what an existing VM holds. With
+// ignore_changes they give the state's value at plan time, so a postcondition
+// can refuse an edit before anything is touched. Any of them may fail on a VM
+// that was written by hand.
+type remembered struct {
+	// address has the first card's address in it, with its prefix length.
+	address, vmid    string
+	cores, memoryMiB string
+	// cards is the list of network cards, and vlan the name of a card's tag.
+	cards, vlan string
+}
+
+// lifecycle keeps an existing VM's ignored arguments, and refuses those edits
+// that it would be wrong to pass over in silence.
+func (v vm) lifecycle(self remembered, ignored []string) *cdktf.TerraformResourceLifecycle {
+	var pins []*cdktf.Postcondition
+	pin := func(condition, message string) {
+		pins = append(pins, &cdktf.Postcondition{Condition: new("${" + condition + "}"), ErrorMessage: &message})
+	}
+	fixed := func(what, expression, literal string) {
+		pin(fmt.Sprintf("try(%s, %s) == %[2]s", expression, literal),
+			fmt.Sprintf(`The %s of %s cannot change from ${try(%s, "")} to %s. Undo the edit, or rebuild the node with: terraform apply -replace=%s`,
+				what, v.Name, expression, strings.Trim(literal, `"`), v.address))
+	}
+	fixed("address", `regex("[0-9.]{7,}", `+self.address+`)`, tftext.Quote(v.Address))
+	// Proxmox gives the guest the first label of the VM's name.
+	label, _, _ := strings.Cut(v.Hostname, ".")
+	fixed("hostname", `lower(regex("^[^.]+", self.name))`, tftext.Quote(strings.ToLower(label)))
+	if v.VMID != 0 {
+		fixed("VMID", self.vmid, fmt.Sprint(v.VMID))
+	}
+
+	if v.AdoptedFrom != "" {
+		pin(fmt.Sprintf("try(%s, %d) == %[2]d && try(%s, %d) == %[4]d", self.cores, v.Cores, self.memoryMiB, v.MemoryMiB),
+			fmt.Sprintf("%s is adopted, so Terraform cannot change it to %d cores and %d MiB. Undo the edit, or first set that size in Proxmox.",
+				v.Name, v.Cores, v.MemoryMiB))
+	} else if !v.skipped {
+		// Proxmox would replug the cards of all running VMs at once.
+		pin(v.sameCards(self), fmt.Sprintf("A new bridge, VLAN or MTU could cut %s off. Undo the edit, or first make the same change to the VM in Proxmox.", v.Name))
+	}
+	if v.AdoptedFrom != "" || v.skipped {
+		return &cdktf.TerraformResourceLifecycle{IgnoreChanges: "all", Postcondition: &pins}
+	}
+	for i := range v.cards {
+		ignored = append(ignored, item(self.cards, i))
+	}
+	return &cdktf.TerraformResourceLifecycle{IgnoreChanges: ignored, Postcondition: &pins}
+}
+
+func (v vm) sameCards(self remembered) string {
+	wanted := make([]string, len(v.cards))
+	for i, card := range v.cards {
+		// A bridge's name needs no escapes, and a token in it nests as a template.
+		wanted[i] = fmt.Sprintf(`["%s", %d, %d]`, card.Bridge, card.VLAN, card.MTU)
+	}
+	return fmt.Sprintf("[for c in self.%s : [c.bridge, coalesce(c.%s, 0), coalesce(c.mtu, 0)]] == [%s]", self.cards, self.vlan, strings.Join(wanted, ", "))
+}

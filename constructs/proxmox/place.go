@@ -1,0 +1,81 @@
+package proxmox
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/cdk3s/cdk3s/constructs/spec"
+)
+
+// place gives each node its host and the defaults of its hardware.
+func place(d dialect, config Config, cluster spec.Resolved) ([]spec.Node, spec.Problems) {
+	nodes := slices.Clone(cluster.Nodes)
+	for i := range nodes {
+		node := &nodes[i]
+		if node.Host == "" && len(config.Hosts) > 0 {
+			node.Host = config.Hosts[max(node.Number-1, 0)%len(config.Hosts)]
+		}
+		node.Storage = cmp.Or(node.Storage, config.Storage)
+		node.CPUType = cmp.Or(node.CPUType, config.CPUType)
+		node.DataDisks = slices.Clone(node.DataDisks)
+		for j, disk := range node.DataDisks {
+			node.DataDisks[j].Storage = cmp.Or(disk.Storage, node.Storage)
+		}
+	}
+
+	c := checker{dialect: d, config: config}
+	c.settings()
+	c.source(nodes)
+	c.subnet(cluster.Cluster.Network.Subnet)
+	c.pool("controllers", cluster.Cluster.Controllers)
+	for _, name := range slices.Sorted(maps.Keys(cluster.Cluster.Workers)) {
+		c.pool("workers."+name, cluster.Cluster.Workers[name])
+	}
+	c.templateVMIDs(cluster)
+	c.quorum(nodes)
+	return nodes, c.Problems
+}
+
+// quorum warns when the other hosts could not keep the cluster up without one.
+func (c *checker) quorum(nodes []spec.Node) {
+	controllers, held := 0, map[string]int{}
+	for _, node := range nodes {
+		if node.IsController() {
+			controllers++
+			held[node.Host]++
+		}
+	}
+	if controllers < 2 || len(c.config.Hosts) < 2 {
+		return
+	}
+	for host, count := range held {
+		if count > controllers/2 {
+			c.Warnf("controllers", "host %s holds %d of the %d controllers, so etcd loses its quorum with it; spread them over three hosts or more",
+				host, count, controllers)
+		}
+	}
+}
+
+// templateVMIDs refuses a node that would take a template's VMID.
+func (c *checker) templateVMIDs(cluster spec.Resolved) {
+	templates := append(slices.Collect(maps.Values(c.config.Templates)), c.config.Template)
+	reported := map[string]bool{}
+	for _, node := range cluster.Nodes {
+		if node.VMID == 0 || !slices.Contains(templates, node.VMID) {
+			continue
+		}
+		path, pool := "controllers", cluster.Cluster.Controllers
+		if !node.IsController() {
+			path, pool = "workers."+node.Pool, cluster.Cluster.Workers[node.Pool]
+		}
+		field := path + ".firstVMID"
+		if pool.Nodes[node.Name].VMID != 0 {
+			field = path + ".nodes." + node.Name + ".vmid"
+		}
+		if !reported[field] {
+			reported[field] = true
+			c.Errorf(field, "%s would get the VMID %d, which is a template's; choose a free one", node.Name, node.VMID)
+		}
+	}
+}

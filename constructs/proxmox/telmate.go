@@ -1,0 +1,169 @@
+package proxmox
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/aws/constructs-go/constructs/v10"
+	"github.com/hashicorp/terraform-cdk-go/cdktf"
+
+	"github.com/cdk3s/cdk3s/constructs/machine"
+	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/generated/telmate/provider"
+	"github.com/cdk3s/cdk3s/generated/telmate/vmqemu"
+	"github.com/cdk3s/cdk3s/internal/pve"
+)
+
+// Telmate makes each VM as a proxmox_vm_qemu of the provider telmate/proxmox.
+func Telmate(config Config) machine.Maker { return telmate{config.withDefaults()} }
+
+// TelmateVM returns a node's resource, for settings that Config lacks. It is
+// nil if another maker made the node.
+func TelmateVM(node machine.Machine) *vmqemu.VmQemu {
+	resource, _ := node.Resource.(*vmqemu.VmQemu)
+	return resource
+}
+
+type telmate struct{ config Config }
+
+// telmateParallel is how many VMs are made at once. More would queue for the
+// storage's lock until that times out.
+const telmateParallel = 4
+
+var telmateRemembered = remembered{
+	address: `regex("ip=[^,]+", self.ipconfig0)`, vmid: "self.vmid",
+	cores:     "try(self.cpu[0].cores * self.cpu[0].sockets, self.cores * max(self.sockets, 1))",
+	memoryMiB: "self.memory",
+	cards:     "network", vlan: "tag",
+}
+
+var telmateIgnored = []string{
+	// These would replace or migrate the VM.
+	"clone", "clone_id", "full_clone", "vmid", "target_node", "cicustom", "efidisk",
+	// These would make cloud-init take it for a new machine.
+	"name", "ciuser", "ciupgrade", "sshkeys", "ipconfig0", "nameserver", "searchdomain",
+	// These are the administrator's to set in Proxmox.
+	"startup_shutdown", "hastate", "hagroup",
+	// A disk stays where it is, also after a migration to another storage.
+	"disk[0].storage",
+}
+
+func (telmate) Name() string { return telmateDialect.name }
+
+func (t telmate) Place(cluster spec.Resolved) ([]spec.Node, spec.Problems) {
+	return place(telmateDialect, t.config, cluster)
+}
+
+func (t telmate) Make(scope constructs.Construct, order machine.Order) (machine.Group, error) {
+	configured, err := telmateDialect.provider(scope, t.config, order, func(id *string, s providerSettings) cdktf.TerraformProvider {
+		return provider.NewProxmoxProvider(scope, id, &provider.ProxmoxProviderConfig{
+			Alias: s.alias, PmApiUrl: s.endpoint, PmTlsInsecure: s.insecure,
+			PmParallel: number(telmateParallel),
+			// The check demands privileges that no call needs, such as Sys.Console.
+			PmMinimumPermissionCheck: new(false),
+		})
+	})
+	if err != nil {
+		return machine.Group{}, err
+	}
+	var group machine.Group
+	for _, node := range order.Nodes {
+		v := telmateDialect.vmOf(t.config, order, node)
+		arguments := t.arguments(order, v)
+		arguments.Provider = configured
+		group.Machines = append(group.Machines, v.machine(vmqemu.NewVmQemu(scope, v.constructID(), arguments), "smbios[0].uuid"))
+	}
+	return group, nil
+}
+
+// arguments declares every device, since Telmate deletes the others, even the
+// template's cloud-init drive.
+func (t telmate) arguments(order machine.Order, v vm) *vmqemu.VmQemuConfig {
+	network := order.Cluster.Network
+	ignored := slices.Clone(telmateIgnored)
+	for i := range v.disks {
+		ignored = append(ignored, item("disk", i+1)+".storage", item("disk", i+1)+".format")
+	}
+	c := &vmqemu.VmQemuConfig{
+		DependsOn: dependencies(order),
+		Lifecycle: v.lifecycle(telmateRemembered, ignored),
+
+		Name:       text(v.Hostname),
+		Vmid:       number(v.VMID),
+		TargetNode: text(v.Host),
+		CloneId:    t.config.template(v.Host),
+		FullClone:  new(true),
+		Pool:       text(t.config.ResourcePool),
+		Tags:       text(strings.Join(v.tags, ";")),
+
+		VmState:                 new("running"),
+		StartAtNodeBoot:         t.config.StartOnBoot,
+		AutomaticReboot:         new(false),
+		AutomaticRebootSeverity: new("warning"),
+		// The provider has already waited for each task when these sleeps start.
+		CloneWait:      new(0.0),
+		AdditionalWait: new(0.0),
+
+		Cpu:     &vmqemu.VmQemuCpu{Cores: number(v.Cores), Type: text(v.CPUType)},
+		Memory:  number(v.MemoryMiB),
+		Scsihw:  new("virtio-scsi-pci"),
+		Boot:    new("order=" + pve.BootDisk),
+		Disk:    t.disks(v),
+		Network: telmateCards(v),
+		Pci:     telmatePCI(v),
+		// Resized Debian and Ubuntu images panic without a serial port.
+		Serial: &[]*vmqemu.VmQemuSerial{{Id: new(0.0)}},
+
+		Ciuser:       text(order.Cluster.SSH.User),
+		Sshkeys:      new(`${join("\n", ` + order.PublicKeys + `)}`),
+		Ciupgrade:    new(false),
+		Ipconfig0:    text("ip=" + v.cards[0].FirstAddress + ",gw=" + network.Gateway),
+		Nameserver:   text(strings.Join(network.DNS, " ")),
+		Searchdomain: text(network.SearchDomain),
+	}
+	if t.config.GuestAgent {
+		c.Agent = number(1)
+	}
+	addresses := []**string{
+		&c.Ipconfig1, &c.Ipconfig2, &c.Ipconfig3, &c.Ipconfig4, &c.Ipconfig5, &c.Ipconfig6, &c.Ipconfig7, &c.Ipconfig8,
+		&c.Ipconfig9, &c.Ipconfig10, &c.Ipconfig11, &c.Ipconfig12, &c.Ipconfig13, &c.Ipconfig14, &c.Ipconfig15,
+	}
+	for i, nic := range v.ExtraNICs {
+		if nic.FirstAddress != "" {
+			*addresses[i] = text("ip=" + nic.FirstAddress)
+		}
+	}
+	return c
+}
+
+// disks are in the order that the provider reads them back: IDE before SCSI.
+func (t telmate) disks(v vm) *[]*vmqemu.VmQemuDisk {
+	disks := []*vmqemu.VmQemuDisk{{Slot: new("ide2"), Type: new("cloudinit"), Storage: text(v.Storage)}}
+	for i, disk := range v.disks {
+		disks = append(disks, &vmqemu.VmQemuDisk{
+			Slot: new(slot(i)), Type: new("disk"), Storage: text(disk.Storage),
+			Size: new(fmt.Sprintf("%dG", disk.SizeGiB)), Format: text(t.config.DiskFormat), Discard: new(true),
+		})
+	}
+	return &disks
+}
+
+func telmateCards(v vm) *[]*vmqemu.VmQemuNetwork {
+	cards := make([]*vmqemu.VmQemuNetwork, len(v.cards))
+	for i, card := range v.cards {
+		cards[i] = &vmqemu.VmQemuNetwork{Id: new(float64(i)), Model: new("virtio"), Bridge: text(card.Bridge), Tag: number(card.VLAN), Mtu: number(card.MTU)}
+	}
+	return &cards
+}
+
+func telmatePCI(v vm) *[]*vmqemu.VmQemuPci {
+	if len(v.PCIDevices) == 0 {
+		return nil
+	}
+	devices := make([]*vmqemu.VmQemuPci, len(v.PCIDevices))
+	for i, mapping := range v.PCIDevices {
+		devices[i] = &vmqemu.VmQemuPci{Id: new(float64(i)), MappingId: text(mapping)}
+	}
+	return &devices
+}

@@ -1,0 +1,102 @@
+package proxmox
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/terraform-cdk-go/cdktf"
+
+	"github.com/cdk3s/cdk3s/constructs/machine"
+	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/internal/tftext"
+)
+
+// ownTag is on every VM. Telmate never plans clean for a VM without a tag.
+const ownTag = "cdk3s"
+
+// vm is what both providers need to know of one node.
+type vm struct {
+	spec.Node
+	// name and address are the resource's.
+	name, address string
+	// cards are all network cards, each with the VM's own address on it.
+	cards []spec.NIC
+	// disks are the system disk, then the data disks, from scsi0 on.
+	disks []spec.DataDisk
+	tags  []string
+	// skipped is set for a dead node, which gets no changes.
+	skipped bool
+}
+
+func (d dialect) vmOf(config Config, order machine.Order, node spec.Node) vm {
+	_, prefixLength, _ := strings.Cut(order.Cluster.Network.Subnet, "/")
+	first := spec.NIC{Bridge: config.Bridge, VLAN: config.VLAN, MTU: config.MTU, FirstAddress: node.Address + "/" + prefixLength}
+	tags := slices.Concat([]string{ownTag}, config.Tags, node.Tags)
+	slices.Sort(tags)
+	return vm{
+		Node:    node,
+		name:    order.Prefix + node.Name,
+		address: d.vmType + "." + order.Prefix + node.Name,
+		cards:   slices.Concat([]spec.NIC{first}, node.ExtraNICs),
+		disks:   slices.Concat([]spec.DataDisk{{SizeGiB: node.DiskGiB, Storage: node.Storage}}, node.DataDisks),
+		tags:    slices.Compact(tags),
+		skipped: slices.Contains(order.Cluster.Operations.Skip, node.Name),
+	}
+}
+
+// machine gives the resource its fixed address. identity is an attribute of it.
+func (v vm) machine(resource cdktf.TerraformResource, identity string) machine.Machine {
+	resource.OverrideLogicalId(&v.name)
+	m := machine.Machine{Node: v.Node, Resource: resource, ResourceAddress: v.address, Identity: v.address + "." + identity}
+	for i := range v.DataDisks {
+		m.DataDevices = append(m.DataDevices, "/dev/disk/by-id/scsi-0QEMU_QEMU_HARDDISK_drive-"+slot(i+1))
+	}
+	return m
+}
+
+func (v vm) constructID() *string { return new("vm-" + v.Name) }
+
+func slot(disk int) string { return fmt.Sprintf("scsi%d", disk) }
+
+// template returns the VMID to clone for a host.
+func (c Config) template(host string) *float64 {
+	if id, ok := c.Templates[host]; ok {
+		return number(id)
+	}
+	return number(c.Template)
+}
+
+func dependencies(order machine.Order) *[]cdktf.ITerraformDependable {
+	if len(order.After) == 0 {
+		return nil
+	}
+	return &order.After
+}
+
+// text is an argument with a user's text, or none if that is empty.
+func text(s string) *string {
+	if s == "" {
+		return nil
+	}
+	return new(tftext.Escape(s))
+}
+
+func texts(list []string) *[]*string {
+	if len(list) == 0 {
+		return nil
+	}
+	arguments := make([]*string, len(list))
+	for i, s := range list {
+		arguments[i] = text(s)
+	}
+	return &arguments
+}
+
+// number is an argument with n, or none if that is 0.
+func number(n int) *float64 {
+	if n == 0 {
+		return nil
+	}
+	return new(float64(n))
+}

@@ -1,0 +1,41 @@
+// Package pve holds what the maker of VMs and the tools that ask the Proxmox
+// API must agree on.
+package pve
+
+import (
+	"errors"
+	"net/url"
+	"strings"
+)
+
+// Defaults of the Proxmox settings.
+const (
+	DefaultStorage      = "local-lvm"
+	DefaultImageStorage = "local"
+	DefaultBridge       = "vmbr0"
+	DefaultCPUType      = "host"
+	DefaultDiskFormat   = "raw"
+)
+
+// APIPath is where the API starts on a host.
+const APIPath = "/api2/json"
+
+// BootDisk is the slot of every VM's system disk.
+const BootDisk = "scsi0"
+
+// Origin returns the scheme, host and port of an endpoint, which may be
+// written with the API's path or copied from a browser. An error never repeats
+// the endpoint, since it may hold a password.
+func Origin(endpoint string) (string, error) {
+	endpoint, _, _ = strings.Cut(strings.TrimSpace(endpoint), "#")
+	u, err := url.Parse(endpoint)
+	switch {
+	case err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http":
+		return "", errors.New("is not a URL such as https://pve.example.org:8006")
+	case u.User != nil:
+		return "", errors.New("holds credentials; put them in the provider's environment variables")
+	case u.RawQuery != "" || strings.TrimSuffix(strings.TrimRight(u.Path, "/"), APIPath) != "":
+		return "", errors.New("must end after the port, or with " + APIPath)
+	}
+	return u.Scheme + "://" + u.Host, nil
+}
