@@ -7,5 +7,5 @@ package generated
 //go:generate go run ../cmd/bindgen --schema telmate/schema.json --out telmate --source telmate/proxmox --version 3.0.2-rc07
 //go:generate go run ../cmd/bindgen --schema bpg/schema.json --out bpg --source bpg/proxmox --version 0.111.1
 //go:generate go run ../cmd/bindgen --schema tls/schema.json --out tls --source hashicorp/tls --version 4.3.0
-//go:generate go run ../cmd/bindgen --schema openstack/schema.json --out openstack --source terraform-provider-openstack/openstack --version 3.4.0
+//go:generate go run ../cmd/bindgen --schema openstack/schema.json --out openstack --source terraform-provider-openstack/openstack --version 3.4.0 --sensitive application_credential_secret,key,token
 //go:generate go run ../cmd/bindgen --schema google/schema.json --out google --source hashicorp/google --version 7.33.0

@@ -25,11 +25,12 @@ type Type struct {
 }
 
 // InitResource adds self to scope as a resource and returns the root of its attributes.
-// It panics if [Validate] refuses config.
+// Self points to a struct whose first field embeds cdktf.TerraformResource.
+// InitResource panics if [Validate] refuses config.
 func (t Type) InitResource(self cdktf.TerraformResource, scope constructs.Construct, id *string, config any) Path {
 	e := t.newElement(id, config)
 	e.target = self
-	cdktf.NewTerraformResource_Override(self, scope, id, t.metaArguments(config))
+	create("cdktf.TerraformResource", self, scope, id, t.metaArguments(config))
 	return Path{element: e}
 }
 
@@ -37,7 +38,7 @@ func (t Type) InitResource(self cdktf.TerraformResource, scope constructs.Constr
 func (t Type) InitDataSource(self cdktf.TerraformDataSource, scope constructs.Construct, id *string, config any) Path {
 	e := t.newElement(id, config)
 	e.target = self
-	cdktf.NewTerraformDataSource_Override(self, scope, id, t.metaArguments(config))
+	create("cdktf.TerraformDataSource", self, scope, id, t.metaArguments(config))
 	return Path{element: e}
 }
 

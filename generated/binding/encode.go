@@ -8,7 +8,8 @@ import (
 
 // Attributes returns the construct's arguments for its SynthesizeAttributes method.
 func (p Path) Attributes() *map[string]any {
-	attributes := encoder{protectKeys: p.element.isProvider}.object(p.element.validConfig())
+	enc := encoder{protectKeys: p.element.isProvider, null: func() any { return cdktf.Token_NullValue() }}
+	attributes := enc.object(p.element.validConfig())
 	return &attributes
 }
 
@@ -26,6 +27,7 @@ type encoder struct {
 	// protectKeys wraps maps in tokens. CDKTF rewrites every key that it sees in
 	// a provider's arguments to snake case, so "object-store" would not survive.
 	protectKeys bool
+	null        func() any
 }
 
 func (enc encoder) object(v reflect.Value) map[string]any {
@@ -35,11 +37,10 @@ func (enc encoder) object(v reflect.Value) map[string]any {
 		field := v.Field(a.index)
 		if field.IsNil() {
 			if a.nullable {
-				out[a.name] = cdktf.Token_NullValue()
+				out[a.name] = enc.null()
 			}
 		} else if e, ok := expressionOf(field); ok && e.content.IsValid() {
-			// CDKTF's iterators call their item "each".
-			dynamic[a.name] = map[string]any{"for_each": e.value, "iterator": "each", "content": enc.value(e.content)}
+			dynamic[a.name] = e.dynamicBlock(enc.value(e.content))
 		} else {
 			out[a.name] = enc.value(field)
 		}

@@ -23,12 +23,25 @@ var expressions sync.Map
 //
 //	FullClone: binding.Expr[bool](variable.BooleanValue())
 //
-// The pointer itself stands for the expression: pass it on, and never read or copy what it points to.
+// The pointer itself stands for the expression: give it to a generated field or setter,
+// and never read or copy what it points to.
 func Expr[T any](value any) *T {
 	if value == nil {
 		panic(errors.New("binding.Expr: the expression is nil"))
 	}
-	return standIn[T](expression{value: value})
+	// Where CDKTF has a token of the type, that is the better stand-in: it survives a copy.
+	var token any
+	switch any((*T)(nil)).(type) {
+	case *string:
+		token = cdktf.Token_AsString(value, nil)
+	case *float64:
+		token = cdktf.Token_AsNumber(value)
+	case *[]*string:
+		token = cdktf.Token_AsList(value, nil)
+	default:
+		return standIn[T](expression{value: value})
+	}
+	return token.(*T)
 }
 
 // Dynamic repeats a block for each item of an iterator, as Terraform's dynamic block does:
@@ -45,6 +58,11 @@ func Dynamic[T any](items cdktf.TerraformIterator, content *T) *[]*T {
 	return standIn[[]*T](expression{value: collection, content: clone(reflect.ValueOf(content))})
 }
 
+func (e expression) dynamicBlock(content any) map[string]any {
+	// CDKTF's iterators call their item "each".
+	return map[string]any{"for_each": e.value, "iterator": "each", "content": content}
+}
+
 func standIn[T any](e expression) *T {
 	// The padding gives even an empty struct an address of its own.
 	holder := new(struct {
@@ -56,6 +74,9 @@ func standIn[T any](e expression) *T {
 }
 
 func expressionOf(v reflect.Value) (expression, bool) {
+	if v.Kind() == reflect.Interface {
+		v = v.Elem()
+	}
 	if v.Kind() == reflect.Pointer {
 		if e, ok := expressions.Load(v.Interface()); ok {
 			return e.(expression), true

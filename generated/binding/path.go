@@ -82,27 +82,28 @@ func read(v reflect.Value, s step) reflect.Value {
 func (p Path) Set(value any) {
 	v := reflect.ValueOf(value)
 	unset := !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil()
-	parent, path, err := p.parent(!unset)
+	// The edit is made on a copy, so that a refusal leaves no empty block behind.
+	config := clone(p.element.config)
+	parent, path, err := p.parent(config, !unset)
 	p.element.must(err)
 	if parent.IsNil() {
 		return
 	}
 	a := layoutOf(parent.Type().Elem()).byName[p.steps[len(p.steps)-1].name]
 	field := parent.Elem().Field(a.index)
-	next := reflect.New(field.Type()).Elem()
-	if !unset {
-		next.Set(v)
+	if field.SetZero(); !unset {
+		field.Set(v)
+		field.Set(clone(field))
 	}
 	var c checker
-	c.argument(path, a, next)
+	c.argument(path, a, field)
 	p.element.must(errors.Join(c...))
-	field.Set(clone(next))
-	p.element.edited = true
+	p.element.config, p.element.edited = config, true
 }
 
 // parent returns a pointer to the struct that holds the argument at p, and its Go path.
-func (p Path) parent(create bool) (reflect.Value, string, error) {
-	v, path := p.element.config, p.element.config.Type().Elem().Name()
+func (p Path) parent(config reflect.Value, create bool) (reflect.Value, string, error) {
+	v, path := config, config.Type().Elem().Name()
 	steps := p.steps[:len(p.steps)-1]
 	lastItem := -1
 	for i, s := range steps {
@@ -118,10 +119,9 @@ func (p Path) parent(create bool) (reflect.Value, string, error) {
 			path += fmt.Sprintf("[%v]", s.index)
 		case keyStep:
 			path += "[" + strconv.Quote(s.name) + "]"
-		case toListStep:
-			if steps[i+1].kind == indexStep {
-				return v, path, fmt.Errorf("%s: a set has no order; put the whole set", path)
-			}
+		}
+		if i+2 < len(steps) && steps[i+1].kind == toListStep && steps[i+2].kind == indexStep {
+			return v, path, fmt.Errorf("%s: a set has no order; put the whole set", path)
 		}
 		v = read(v, s)
 		if _, ok := expressionOf(v); ok {

@@ -1,7 +1,8 @@
 package binding
 
 import (
-	"errors"
+	"fmt"
+	"math"
 
 	"github.com/hashicorp/terraform-cdk-go/cdktf"
 )
@@ -37,9 +38,13 @@ func ListOf[T any](p Path, item func(Path) T) *List[T] { return &List[T]{p.Refer
 // Get refers to one item. The index may be a token, such as count.index.
 func (l *List[T]) Get(index *float64) T {
 	if index == nil {
-		l.at.element.must(errors.New("the index is nil"))
+		panic(fmt.Errorf("%s: the index is nil", l.at.element.label))
 	}
-	return l.item(l.at.then(step{kind: indexStep, index: *index}))
+	s := step{kind: indexStep, index: *index}
+	if !s.isToken() && (s.index < 0 || s.index != math.Trunc(s.index)) {
+		panic(fmt.Errorf("%s: got index %v; use a whole number from 0", l.at.element.label, s.index))
+	}
+	return l.item(l.at.then(s))
 }
 
 // AllWithMapKey iterates over a list of objects, keyed by the attribute of that name.
@@ -59,7 +64,7 @@ func MapOf[T any](p Path, item func(Path) T) *Map[T] { return &Map[T]{p.Referenc
 // Get refers to one value. The key may be a token.
 func (m *Map[T]) Get(key *string) T {
 	if key == nil {
-		m.at.element.must(errors.New("the key is nil"))
+		panic(fmt.Errorf("%s: the key is nil", m.at.element.label))
 	}
 	return m.item(m.at.then(step{kind: keyStep, name: *key}))
 }

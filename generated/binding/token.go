@@ -74,9 +74,10 @@ func (p Path) split() (head string, rest []step) {
 	return b.String(), nil
 }
 
-// isToken reports whether only Terraform knows the key or index. Number tokens are negative.
+// isToken reports whether only Terraform knows the key or index. CDKTF encodes a
+// number token as a huge negative number.
 func (s step) isToken() bool {
-	return s.index < 0 || s.kind == keyStep && strings.Contains(s.name, "${TfToken[")
+	return s.index < -1e200 || s.kind == keyStep && strings.Contains(s.name, "${TfToken[")
 }
 
 func (s step) operand() any {

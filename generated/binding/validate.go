@@ -20,7 +20,7 @@ func Validate(config any) error {
 		v = reflect.New(v.Type().Elem())
 	}
 	var c checker
-	c.value(v.Type().Elem().Name(), v)
+	c.value(v.Type().Elem().Name(), v, false)
 	return errors.Join(c...)
 }
 
@@ -37,24 +37,28 @@ func (c *checker) argument(parent string, a argument, v reflect.Value) {
 		return
 	}
 	path := parent + "." + a.goName
-	if e, ok := expressionOf(v); ok {
-		if e.content.IsValid() && !a.block {
-			c.addf("%s: %q is not a block; use binding.Expr with the iterator's Dynamic method", path, a.name)
+	if e, ok := expressionOf(v); ok && a.block {
+		if !e.content.IsValid() {
+			c.addf("%s: %q is a block, which Terraform cannot take from an expression; use binding.Dynamic", path, a.name)
+			return
 		}
-	} else if items := reflect.Indirect(v); items.Kind() == reflect.Slice {
+		v = e.content
+	} else if items := reflect.Indirect(v); !ok && items.Kind() == reflect.Slice {
 		if n := items.Len(); n < a.min {
 			c.addf("%s: got %d of %q; give at least %d", path, n, a.name, a.min)
 		} else if a.max > 0 && n > a.max {
 			c.addf("%s: got %d of %q; give at most %d", path, n, a.name, a.max)
 		}
 	}
-	c.value(path, v)
+	c.value(path, v, a.block)
 }
 
-func (c *checker) value(path string, v reflect.Value) {
+func (c *checker) value(path string, v reflect.Value, block bool) {
 	if e, ok := expressionOf(v); ok {
-		if e.content.IsValid() {
-			c.value(path, e.content)
+		if block {
+			c.addf("%s: is a block, which Terraform cannot take from an expression; set its arguments instead", path)
+		} else if e.content.IsValid() {
+			c.addf("%s: is not a block; use binding.Expr with the iterator's Dynamic method", path)
 		}
 		return
 	}
@@ -65,22 +69,22 @@ func (c *checker) value(path string, v reflect.Value) {
 		}
 	case reflect.Slice:
 		for i := range v.Len() {
-			c.item(fmt.Sprintf("%s[%d]", path, i), v.Index(i))
+			c.item(fmt.Sprintf("%s[%d]", path, i), v.Index(i), block)
 		}
 	case reflect.Map:
 		keys := v.MapKeys()
 		slices.SortFunc(keys, func(a, b reflect.Value) int { return strings.Compare(a.String(), b.String()) })
 		for _, key := range keys {
-			c.item(fmt.Sprintf("%s[%q]", path, key), v.MapIndex(key))
+			c.item(fmt.Sprintf("%s[%q]", path, key), v.MapIndex(key), block)
 		}
 	}
 }
 
 // item refuses nil, which CDKTF would drop without a word.
-func (c *checker) item(path string, v reflect.Value) {
+func (c *checker) item(path string, v reflect.Value, block bool) {
 	if v.IsNil() {
 		c.addf("%s: is nil; give a value or leave the item out", path)
 		return
 	}
-	c.value(path, v)
+	c.value(path, v, block)
 }

@@ -23,7 +23,7 @@ Writes CDKTF bindings in Go for one Terraform provider.
 type options struct {
 	source, version, out          string
 	schema, terraform, saveSchema string
-	only                          []string
+	only, sensitive               []string
 	descriptions                  bool
 }
 
@@ -61,6 +61,7 @@ func (o *options) flags() *pflag.FlagSet {
 	flags.StringVar(&o.out, "out", "", "the `folder` that gets a package for each resource")
 	flags.StringSliceVar(&o.only, "only", nil, "the `types` to bind, with \"data.\" before a data source (default all)")
 	flags.BoolVar(&o.descriptions, "descriptions", false, "put the schema's descriptions in doc comments")
+	flags.StringSliceVar(&o.sensitive, "sensitive", nil, "provider `arguments` to mark as sensitive, where the schema fails to")
 	flags.StringVar(&o.schema, "schema", "", "read the output of 'terraform providers schema -json' from this `file`")
 	flags.StringVar(&o.terraform, "terraform", cmp.Or(os.Getenv("TERRAFORM_BINARY_NAME"), "terraform"), "the `program` that fetches the schema without --schema")
 	flags.StringVar(&o.saveSchema, "save-schema", "", "write the part of the schema that was used to this `file`")
@@ -77,6 +78,9 @@ func (o *options) run(ctx context.Context, log io.Writer) error {
 		return err
 	}
 	if schema, err = Select(schema, o.only); err != nil {
+		return err
+	}
+	if err := MarkSensitive(schema, o.sensitive); err != nil {
 		return err
 	}
 	if !o.descriptions {

@@ -76,8 +76,8 @@ func memberName(terraformName string) string {
 
 // unfitPackages cannot be imported, or are renamed by `cdktf get`. Go's keywords are unfit too.
 var unfitPackages = []string{
-	"await", "documentation", "function", "implements", "init", "internal", "let", "license", "main", "object", "private",
-	"protected", "provider", "public", "static", "string", "testdata", "vendor", "version", "yield",
+	"aux", "await", "con", "documentation", "function", "implements", "init", "internal", "let", "license", "main", "nul", "object",
+	"private", "prn", "protected", "provider", "public", "static", "string", "testdata", "vendor", "version", "yield",
 }
 
 // className names the Go type of a resource. Its package is the same in lower case.

@@ -84,6 +84,19 @@ func suggestion(name string, known []string) string {
 	return fmt.Sprintf("; did you mean %q?", nearest)
 }
 
+// MarkSensitive marks arguments of the provider itself as secrets, in place.
+func MarkSensitive(schema *tfjson.ProviderSchema, names []string) error {
+	arguments := blockOf(schema.ConfigSchema).Attributes
+	for _, name := range names {
+		name = strings.TrimSpace(name)
+		if arguments[name] == nil {
+			return fmt.Errorf("the provider has no argument %q%s", name, suggestion(name, slices.Sorted(maps.Keys(arguments))))
+		}
+		arguments[name].Sensitive = true
+	}
+	return nil
+}
+
 // DropDescriptions removes all description text from a schema, in place.
 func DropDescriptions(schema *tfjson.ProviderSchema) {
 	dropFromBlock(blockOf(schema.ConfigSchema))

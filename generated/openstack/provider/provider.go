@@ -24,7 +24,7 @@ type OpenstackProviderConfig struct {
 	ApplicationCredentialId *string `tf:"application_credential_id"`
 	// ApplicationCredentialName sets application_credential_name: optional.
 	ApplicationCredentialName *string `tf:"application_credential_name"`
-	// ApplicationCredentialSecret sets application_credential_secret: optional.
+	// ApplicationCredentialSecret sets application_credential_secret: optional, sensitive.
 	ApplicationCredentialSecret *string `tf:"application_credential_secret"`
 	// AuthUrl sets auth_url: optional.
 	AuthUrl *string `tf:"auth_url"`
@@ -52,7 +52,7 @@ type OpenstackProviderConfig struct {
 	EndpointType *string `tf:"endpoint_type"`
 	// Insecure sets insecure: optional.
 	Insecure *bool `tf:"insecure"`
-	// Key sets key: optional.
+	// Key sets key: optional, sensitive.
 	Key *string `tf:"key"`
 	// MaxRetries sets max_retries: optional.
 	MaxRetries *float64 `tf:"max_retries"`
@@ -72,7 +72,7 @@ type OpenstackProviderConfig struct {
 	TenantId *string `tf:"tenant_id"`
 	// TenantName sets tenant_name: optional.
 	TenantName *string `tf:"tenant_name"`
-	// Token sets token: optional.
+	// Token sets token: optional, sensitive.
 	Token *string `tf:"token"`
 	// UserDomainId sets user_domain_id: optional.
 	UserDomainId *string `tf:"user_domain_id"`

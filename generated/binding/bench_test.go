@@ -1,10 +1,9 @@
-package generated_test
+package binding_test
 
 import (
 	"fmt"
 	"testing"
 
-	"github.com/aws/jsii-runtime-go"
 	"github.com/cdk3s/cdk3s/generated/telmate/provider"
 	"github.com/cdk3s/cdk3s/generated/telmate/vmqemu"
 	"github.com/hashicorp/terraform-cdk-go/cdktf"
@@ -13,7 +12,6 @@ import (
 // BenchmarkThousandVMs splits the cost of a cluster's VMs into its phases.
 func BenchmarkThousandVMs(b *testing.B) {
 	const count = 1000
-	s, n := jsii.String, jsii.Number[int]
 	for range b.N {
 		app := cdktf.NewApp(&cdktf.AppConfig{Outdir: s(b.TempDir())})
 		stack := cdktf.NewTerraformStack(app, s("stack"))
@@ -33,7 +31,7 @@ func BenchmarkThousandVMs(b *testing.B) {
 					Disks: &vmqemu.VmQemuDisks{Scsi: &vmqemu.VmQemuDisksScsi{Scsi0: &vmqemu.VmQemuDisksScsiScsi0{
 						Disk: &vmqemu.VmQemuDisksScsiScsi0Disk{Size: s("20G"), Storage: s("local-lvm")},
 					}}},
-					Lifecycle: &cdktf.TerraformResourceLifecycle{IgnoreChanges: jsii.Strings("clone_id", "vmid")},
+					Lifecycle: &cdktf.TerraformResourceLifecycle{IgnoreChanges: strs("clone_id", "vmid")},
 				})
 			}
 		})
