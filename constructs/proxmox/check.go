@@ -3,7 +3,6 @@ package proxmox
 import (
 	"fmt"
 	"maps"
-	"net/netip"
 	"slices"
 	"strings"
 
@@ -11,12 +10,12 @@ import (
 	"github.com/cdk3s/cdk3s/internal/pve"
 	"github.com/cdk3s/cdk3s/internal/suggest"
 	"github.com/cdk3s/cdk3s/internal/tftext"
+	"github.com/cdk3s/cdk3s/internal/usertext"
 )
 
 const (
 	minVMID, maxVMID = 100, 999999999
-	minMemoryMiB     = 16
-	minPrefixLength  = 8
+	minMemoryMiB     = 64
 	maxDataDisks     = 30
 	maxPCIDevices    = 16
 )
@@ -43,7 +42,7 @@ func (c *checker) settings() {
 	}
 	c.name("proxmox.storage", c.config.Storage, storageRule)
 	if formats := []string{"raw", "qcow2"}; !slices.Contains(formats, c.config.DiskFormat) && !tftext.HasToken(c.config.DiskFormat) {
-		c.Errorf("proxmox.diskFormat", "got %q; %s", c.config.DiskFormat, nearestOr(c.config.DiskFormat, formats, "use raw or qcow2"))
+		c.Errorf("proxmox.diskFormat", "got %q; %s", c.config.DiskFormat, suggest.Remedy(c.config.DiskFormat, formats))
 	}
 	c.card("proxmox", spec.NIC{Bridge: c.config.Bridge, VLAN: c.config.VLAN, MTU: c.config.MTU})
 	c.tags("proxmox.tags", c.config.Tags)
@@ -65,17 +64,11 @@ func (c *checker) endpoint() {
 	origin, err := pve.Origin(endpoint)
 	switch {
 	case err != nil && strings.ContainsAny(endpoint, "@?"):
-		c.Errorf("proxmox.endpoint", "%v", err)
+		c.Errorf("proxmox.endpoint", "%v", err) // It may hold a secret.
 	case err != nil:
-		c.Errorf("proxmox.endpoint", "%q %v", endpoint, err)
+		c.Errorf("proxmox.endpoint", "%s %v", usertext.Quote(endpoint), err)
 	case strings.HasPrefix(origin, "http:") && !c.dialect.plainHTTP:
 		c.Errorf("proxmox.endpoint", "got %q; use https://, with insecure: true for a self-signed certificate", endpoint)
-	}
-}
-
-func (c *checker) subnet(subnet string) {
-	if prefix, err := netip.ParsePrefix(subnet); err == nil && prefix.Bits() < minPrefixLength {
-		c.Errorf("network.subnet", "got %s; Proxmox takes a prefix length of %d or more", subnet, minPrefixLength)
 	}
 }
 
@@ -147,9 +140,6 @@ func (c *checker) card(path string, nic spec.NIC) {
 	if nic.MTU != 0 && nic.MTU != 1 && (nic.MTU < 576 || nic.MTU > 65520) {
 		c.Errorf(path+".mtu", "got %d; use 576 to 65520, or 1 for the bridge's", nic.MTU)
 	}
-	if prefix, err := netip.ParsePrefix(nic.FirstAddress); err == nil && prefix.Bits() < minPrefixLength {
-		c.Errorf(path+".firstAddress", "got %s; Proxmox takes a prefix length of %d or more", prefix, minPrefixLength)
-	}
 }
 
 func (c *checker) tags(path string, tags []string) {
@@ -192,7 +182,7 @@ func (c *checker) name(field, value string, r nameRule) {
 	case value == "":
 		c.Errorf(field, "is empty; %s", r.remedy)
 	case !r.pattern.MatchString(value) && !tftext.HasToken(value):
-		c.Errorf(field, "got %q; %s", value, r.remedy)
+		c.Errorf(field, "got %s; %s", usertext.Quote(value), r.remedy)
 	}
 }
 
@@ -206,7 +196,7 @@ func item(list string, i int) string { return fmt.Sprintf("%s[%d]", list, i) }
 
 func nearestOr(word string, known []string, remedy string) string {
 	if nearest := suggest.Nearest(word, known); nearest != "" {
-		return fmt.Sprintf("did you mean %q?", nearest)
+		return "did you mean " + nearest + "?"
 	}
 	return remedy
 }

@@ -61,8 +61,7 @@ func (v vm) lifecycle(self remembered, ignored []string) *cdktf.TerraformResourc
 func (v vm) sameCards(self remembered) string {
 	wanted := make([]string, len(v.cards))
 	for i, card := range v.cards {
-		// A bridge's name needs no escapes, and a token in it nests as a template.
-		wanted[i] = fmt.Sprintf(`["%s", %d, %d]`, card.Bridge, card.VLAN, card.MTU)
+		wanted[i] = fmt.Sprintf("[%s, %d, %d]", operand(card.Bridge), card.VLAN, card.MTU)
 	}
 	return fmt.Sprintf("[for c in self.%s : [c.bridge, coalesce(c.%s, 0), coalesce(c.mtu, 0)]] == [%s]", self.cards, self.vlan, strings.Join(wanted, ", "))
 }

@@ -27,7 +27,6 @@ func place(d dialect, config Config, cluster spec.Resolved) ([]spec.Node, spec.P
 	c := checker{dialect: d, config: config}
 	c.settings()
 	c.source(nodes)
-	c.subnet(cluster.Cluster.Network.Subnet)
 	c.pool("controllers", cluster.Cluster.Controllers)
 	for _, name := range slices.Sorted(maps.Keys(cluster.Cluster.Workers)) {
 		c.pool("workers."+name, cluster.Cluster.Workers[name])

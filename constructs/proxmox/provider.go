@@ -72,7 +72,7 @@ func (d dialect) endpoint(written string) *string {
 		return nil
 	}
 	if tftext.HasToken(written) {
-		return new(fmt.Sprintf(`${trimsuffix(trimsuffix("%s", "/"), %q)}%s`, tftext.Escape(written), pve.APIPath, d.endpointPath))
+		return new(fmt.Sprintf(`${trimsuffix(trimsuffix(%s, "/"), %q)}%s`, operand(written), pve.APIPath, d.endpointPath))
 	}
 	origin, _ := pve.Origin(written) // Place has checked it.
 	return text(origin + d.endpointPath)

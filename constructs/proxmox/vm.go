@@ -82,6 +82,14 @@ func text(s string) *string {
 	return new(tftext.Escape(s))
 }
 
+// operand is a user's text for use inside an expression.
+func operand(s string) string {
+	if tftext.HasToken(s) {
+		return *cdktf.Fn_Tostring(text(s))
+	}
+	return tftext.Quote(s)
+}
+
 func texts(list []string) *[]*string {
 	if len(list) == 0 {
 		return nil
