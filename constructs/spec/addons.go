@@ -2,28 +2,185 @@ package spec
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
+	"io"
 	"maps"
-	"os"
+	"regexp"
 	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/cdk3s/cdk3s/internal/k3sflags"
+	"github.com/cdk3s/cdk3s/internal/tftext"
+	"github.com/cdk3s/cdk3s/internal/usertext"
 )
 
-func readAddons(ps *Problems, written map[string]Addon) map[string]Addon {
-	addons := maps.Clone(written)
-	for _, name := range slices.Sorted(maps.Keys(addons)) {
-		addon := addons[name]
-		if addon.Chart != nil {
-			chart := *addon.Chart
-			chart.Namespace = cmp.Or(chart.Namespace, name)
-			addon.Chart = &chart
+const (
+	largestManifestMiB = 8
+	// The Helm controller's job is helm-install-<name>, which must fit a label.
+	longestChartAddon = 50
+)
+
+var (
+	// packagedManifests are k3s's own files that the disable flag does not name.
+	packagedManifests = []string{
+		"ccm", "rolebindings", "traefik-crd", "aggregated-metrics-reader", "auth-delegator", "auth-reader",
+		"metrics-apiservice", "metrics-server-deployment", "metrics-server-service", "resource-reader",
+	}
+	chartName    = regexp.MustCompile(`^[A-Za-z0-9][\w.-]*$`)
+	chartVersion = regexp.MustCompile(`^v?\d+(\.\d+){0,2}([-+][\w.+-]+)?$`)
+)
+
+// resolveAddons checks the add-ons, and returns them with their defaults and
+// their files' text.
+func (c *checker) resolveAddons() map[string]Addon {
+	addons := maps.Clone(c.Addons)
+	for _, name := range sortedKeys(addons) {
+		addon, field := addons[name], "addons."+name
+		c.checkAddonName(field, name, addon)
+		switch manifest, file, chart := addon.Manifest != "", addon.File != "", addon.Chart != nil; {
+		case manifest && !file && !chart:
+			c.checkManifest(field+".manifest", "the manifest", addon.Manifest)
+		case file && !manifest && !chart:
+			addons[name] = Addon{Manifest: c.readManifest(field+".file", addon.File)}
+		case chart && !manifest && !file:
+			c.checkChart(field+".chart", *addon.Chart)
+			filled := *addon.Chart
+			filled.Namespace = cmp.Or(filled.Namespace, name)
+			addons[name] = Addon{Chart: &filled}
+		default:
+			c.Errorf(field, "set exactly one of manifest, file and chart")
 		}
-		if addon.File != "" {
-			text, err := os.ReadFile(addon.File)
-			if err != nil {
-				ps.Errorf("addons."+name+".file", "%v", err)
-			}
-			addon.Manifest, addon.File = string(text), ""
-		}
-		addons[name] = addon
 	}
 	return addons
+}
+
+func (c *checker) checkAddonName(field, name string, addon Addon) {
+	switch {
+	case !c.expect(isLabel(name), field, name, "a name of at most 63 lower-case letters, digits and inner hyphens"):
+	case strings.HasPrefix(name, "cdk3s-"):
+		c.Errorf(field, "names that start with cdk3s- are for cdk3s's own add-ons; use %s", strings.TrimPrefix(name, "cdk3s-"))
+	case slices.Contains(packagedManifests, name) || slices.Contains(k3sflags.Components(), name):
+		c.Errorf(field, "k3s has a manifest named %s, and would overwrite or delete yours; use a name such as my-%s", name, name)
+	case addon.Chart != nil && len(name) > longestChartAddon:
+		c.Errorf(field, "the name has %d characters, too many for a Helm release and its job; use at most %d", len(name), longestChartAddon)
+	}
+}
+
+func (c *checker) readManifest(field, file string) string {
+	if !c.expect(!tftext.HasToken(file) && !strings.Contains(file, "://"), field, file, "the path of a local file") {
+		return ""
+	}
+	data, err := usertext.ReadFile(file, largestManifestMiB)
+	text, quoted := string(data), usertext.Quote(file)
+	switch {
+	case err != nil:
+		c.Errorf(field, "cannot read %s: %v; name a file with the manifest", quoted, err)
+	case usertext.LooksLikeToken(text):
+		c.Errorf(field, "%s holds text that CDKTF would take for one of its tokens; remove that text", quoted)
+	default:
+		c.checkManifest(field, quoted, text)
+	}
+	return text
+}
+
+// object is what every Kubernetes object must have.
+type object struct {
+	APIVersion string `yaml:"apiVersion"`
+	Kind       string `yaml:"kind"`
+	Metadata   struct {
+		Name string `yaml:"name"`
+	} `yaml:"metadata"`
+}
+
+func (c *checker) checkManifest(field, source, text string) {
+	if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
+		c.Errorf(field, "%s is not UTF-8 text; save it as UTF-8", source)
+		return
+	}
+	if tftext.HasToken(text) {
+		return
+	}
+	objects := 0
+	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
+		var document yaml.Node
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil {
+			c.Errorf(field, "%s is not YAML (its %s); correct it", source, yamlReason(err))
+			return
+		}
+		if root := document.Content[0]; root.Tag != "!!null" {
+			objects++
+			if flaw := flawOf(root); flaw != "" {
+				c.Errorf(field, "the object at line %d of %s %s", root.Line, source, flaw)
+				return
+			}
+		}
+	}
+	if objects == 0 {
+		c.Errorf(field, "%s holds no object; add one, or remove the add-on", source)
+	}
+}
+
+func flawOf(root *yaml.Node) string {
+	if root.Kind != yaml.MappingNode {
+		return "is not a mapping; write Kubernetes objects under manifest, or a path under file"
+	}
+	var o object
+	switch err := root.Decode(&o); {
+	case err != nil:
+		return fmt.Sprintf("cannot be read (%s); correct it", yamlReason(err))
+	case o.APIVersion == "":
+		return "has no apiVersion; add it"
+	case o.Kind == "":
+		return "has no kind; add it"
+	case o.Metadata.Name == "" && !strings.HasSuffix(o.Kind, "List"):
+		return "has no metadata.name; add it"
+	}
+	return ""
+}
+
+func yamlReason(err error) string {
+	if typeErr, ok := errors.AsType[*yaml.TypeError](err); ok {
+		return typeErr.Errors[0]
+	}
+	return strings.TrimPrefix(err.Error(), "yaml: ")
+}
+
+func (c *checker) checkChart(field string, chart Chart) {
+	const noLogin = "use a repository that needs no login"
+	if c.switchedOn("disable-helm-controller") && c.first("disable-helm-controller") {
+		c.Errorf(field, "nothing installs charts while k3s.settings has disable-helm-controller; remove one or the other")
+	}
+	scheme, place, isURL := strings.Cut(chart.Name, "://")
+	switch {
+	case isURL && chart.Repo != "":
+		c.Errorf(field+".repo", "name is a URL, so Helm would not use this; remove it")
+	case isURL && scheme == "oci":
+		host, _, _ := strings.Cut(place, "/")
+		c.expectText(isHostPort(host) && host != place, field+".name", chart.Name, "a URL without credentials, such as oci://registry.example.org/charts/app")
+	case isURL:
+		c.webURL(field+".name", chart.Name, "https://charts.example.org/app-1.2.3.tgz", noLogin)
+	case strings.HasPrefix(chart.Repo, "oci://"):
+		c.Errorf(field+".repo", "an OCI chart has no repo; set name to %s", usertext.Quote(strings.TrimRight(chart.Repo, "/")+"/"+chart.Name))
+	default:
+		c.expectText(chartName.MatchString(chart.Name), field+".name", chart.Name, "the chart's name without its repository, such as cert-manager, or an oci:// URL")
+		if chart.Repo != "" || !tftext.HasToken(chart.Name) {
+			c.webURL(field+".repo", chart.Repo, "https://charts.example.org", noLogin)
+		}
+	}
+	c.expectText(chartVersion.MatchString(chart.Version), field+".version", chart.Version, "one version of the chart, such as 1.2.3")
+	if chart.Namespace != "" {
+		c.expectText(isLabel(chart.Namespace), field+".namespace", chart.Namespace, "at most 63 lower-case letters, digits and inner hyphens")
+	}
+	var values map[string]yaml.Node
+	if err := yaml.Unmarshal([]byte(chart.Values), &values); err != nil && !tftext.HasToken(chart.Values) {
+		c.Errorf(field+".values", "this is not a YAML mapping (%s); write the values as in a values.yaml", yamlReason(err))
+	}
 }

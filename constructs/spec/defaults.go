@@ -2,6 +2,7 @@ package spec
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -25,6 +26,10 @@ func withDefaults(c Cluster) Cluster {
 	c.K3s.ClusterCIDR = cmp.Or(c.K3s.ClusterCIDR, defaultClusterCIDR)
 	c.K3s.ServiceCIDR = cmp.Or(c.K3s.ServiceCIDR, defaultServiceCIDR)
 	c.K3s.Download.URL = strings.TrimRight(cmp.Or(c.K3s.Download.URL, defaultDownloadURL), "/")
+	c.K3s.Download.SHA256 = maps.Clone(c.K3s.Download.SHA256)
+	for file, sum := range c.K3s.Download.SHA256 {
+		c.K3s.Download.SHA256[file] = strings.ToLower(sum)
+	}
 	if c.K3s.SecretsEncryption == nil {
 		c.K3s.SecretsEncryption = new(c.Adopted == nil)
 	}
@@ -48,6 +53,10 @@ func sshDefaults(ssh SSH) SSH {
 	ssh.User = cmp.Or(ssh.User, defaultUser)
 	ssh.Port = cmp.Or(ssh.Port, defaultSSHPort)
 	ssh.TimeoutSeconds = cmp.Or(ssh.TimeoutSeconds, defaultTimeout)
+	ssh.PublicKeys = slices.Clone(ssh.PublicKeys)
+	for i, key := range ssh.PublicKeys {
+		ssh.PublicKeys[i] = strings.TrimSpace(key)
+	}
 	if len(ssh.PublicKeys) == 0 {
 		ssh.PrivateKeyFile = cmp.Or(ssh.PrivateKeyFile, defaultKeyFile)
 	}

@@ -13,7 +13,10 @@ import (
 	"github.com/cdk3s/cdk3s/internal/k3sflags"
 )
 
-const controllerName = "controller"
+const (
+	controllerName = "controller"
+	maxNodes       = 1000
+)
 
 // namedPool is a pool with its place in the description.
 type namedPool struct {
@@ -22,9 +25,9 @@ type namedPool struct {
 	field string
 }
 
-func (c Cluster) pools() []namedPool {
+func (c *checker) namedPools() []namedPool {
 	pools := []namedPool{{Pool: c.Controllers, field: "controllers"}}
-	for _, name := range slices.Sorted(maps.Keys(c.Workers)) {
+	for _, name := range sortedKeys(c.Workers) {
 		if name != "" {
 			pools = append(pools, namedPool{Pool: c.Workers[name], name: name, field: "workers." + name})
 		}
@@ -56,30 +59,29 @@ func (p namedPool) omitted() map[string]bool {
 	return omitted
 }
 
-func listNodes(ps *Problems, c Cluster) []Node {
-	pools := c.pools()
+func (c *checker) listNodes() []Node {
 	total := 0
-	for _, pool := range pools {
+	for _, pool := range c.pools {
 		size := max(pool.Count-len(pool.omitted()), 0)
-		if size > MaxNodes-total {
-			ps.Errorf(pool.field+".count", "%d takes the cluster past the limit of %d nodes; lower it, or split the cluster", pool.Count, MaxNodes)
+		if size > maxNodes-total {
+			c.Errorf(pool.field+".count", "%d takes the cluster past the limit of %d nodes; lower it, or split the cluster", pool.Count, maxNodes)
 			return nil
 		}
 		total += size
 	}
 	nodes := make([]Node, 0, total)
-	for _, pool := range pools {
+	for _, pool := range c.pools {
 		omitted := pool.omitted()
 		for number := 1; number <= pool.Count; number++ {
 			if !omitted[pool.nodeName(number)] {
-				nodes = append(nodes, pool.node(c, number))
+				nodes = append(nodes, pool.node(&c.Cluster, number))
 			}
 		}
 	}
 	return nodes
 }
 
-func (p namedPool) node(c Cluster, number int) Node {
+func (p namedPool) node(c *Cluster, number int) Node {
 	name := p.nodeName(number)
 	own := p.Nodes[name]
 	node := Node{
@@ -127,7 +129,13 @@ func (p namedPool) node(c Cluster, number int) Node {
 			}
 		}
 	}
-	maps.DeleteFunc(node.Settings, func(flag string, _ []string) bool { return !p.takes(flag) })
+	for flag, values := range node.Settings {
+		if len(values) == 0 || !p.takes(flag) {
+			delete(node.Settings, flag)
+		} else if on, ok := parseSwitch(flag, values[0]); ok {
+			node.Settings[flag] = []string{strconv.FormatBool(on)}
+		}
+	}
 	return node
 }
 

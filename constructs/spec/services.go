@@ -26,7 +26,7 @@ type Chart struct {
 	Namespace string `yaml:"namespace,omitempty"`
 	// Values is the chart's values as YAML text. The description also takes a
 	// mapping here.
-	Values string `yaml:"values,omitempty"`
+	Values string `yaml:"values,omitempty" text:"yaml"`
 }
 
 // Backups are the scheduled etcd snapshots, and the restore from one. A

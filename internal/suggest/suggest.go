@@ -32,3 +32,18 @@ func Nearest(word string, known []string) string {
 	}
 	return nearest
 }
+
+// longestList is how many words a remedy spells out.
+const longestList = 12
+
+// Remedy ends a message about an unknown word: it names the nearest known
+// one, or else lists them.
+func Remedy(word string, known []string) string {
+	if nearest := Nearest(word, known); nearest != "" {
+		return "did you mean " + nearest + "?"
+	}
+	if len(known) > longestList {
+		return "use one of " + strings.Join(known[:longestList], ", ") + " and so on"
+	}
+	return "use one of " + strings.Join(known, ", ")
+}

@@ -1,0 +1,222 @@
+package spec
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+)
+
+const (
+	widestSubnet    = 8
+	narrowestSubnet = 30
+)
+
+// span is the addresses from one to another, both included. The zero span is
+// empty.
+type span struct{ from, to netip.Addr }
+
+func (s span) has(address netip.Addr) bool {
+	return s.from.IsValid() && s.from.Compare(address) <= 0 && address.Compare(s.to) <= 0
+}
+
+func (s span) String() string { return s.from.String() + " to " + s.to.String() }
+
+// usable leaves out a subnet's own address and its broadcast address.
+func usable(subnet netip.Prefix) span {
+	last, _ := advance(subnet.Masked().Addr(), 1<<(32-subnet.Bits())-2)
+	return span{subnet.Masked().Addr().Next(), last}
+}
+
+// addressPlan is what is right of the network's settings; the rest is zero.
+type addressPlan struct {
+	subnet       netip.Prefix
+	gateway, vip netip.Addr
+	balancers    span
+	// holders are the nodes by their addresses, on any card.
+	holders map[netip.Addr]holder
+}
+
+func (c *checker) checkAddressPlan() {
+	plan := addressPlan{holders: map[netip.Addr]holder{}}
+	plan.subnet = c.prefix("network.subnet", c.Network.Subnet, "192.168.1.0/24", widestSubnet, narrowestSubnet)
+	plan.gateway = c.address("network.gateway", c.Network.Gateway, "the router's IPv4 address, such as 192.168.1.1")
+	if c.Network.VIP != "" {
+		plan.vip = c.address("network.vip", c.Network.VIP, "a free IPv4 address in the subnet")
+	}
+	plan.balancers = c.balancerRange()
+	c.checkWrittenAddresses()
+	if plan.subnet.IsValid() && plan.gateway.IsValid() && c.missesEverything(plan) {
+		c.Errorf("network.subnet", "%s holds neither the gateway %s nor any node; use the subnet that they are in, such as %s",
+			plan.subnet, plan.gateway, netip.PrefixFrom(plan.gateway, plan.subnet.Bits()).Masked())
+		plan.subnet = netip.Prefix{}
+	}
+	c.checkSharedAddresses(plan)
+	c.checkNodeAddresses(plan)
+	c.checkRanges(plan.subnet, c.checkExtraNICs(plan))
+}
+
+func (c *checker) address(field, text, wanted string) netip.Addr {
+	address, err := netip.ParseAddr(text)
+	if prefix, err := netip.ParsePrefix(text); err == nil && prefix.Addr().Is4() {
+		wanted = "the address without a prefix length: " + prefix.Addr().String()
+	} else if strings.EqualFold(text, "dhcp") {
+		wanted = "a fixed IPv4 address, since nodes must be reachable before they can report one"
+	}
+	if !c.expect(err == nil && address.Is4() && address.IsGlobalUnicast(), field, text, wanted) {
+		return netip.Addr{}
+	}
+	return address
+}
+
+func (c *checker) prefix(field, text, example string, widest, narrowest int) netip.Prefix {
+	prefix, err := netip.ParsePrefix(text)
+	ok := c.expect(err == nil && prefix.Addr().Is4() && prefix.Addr().IsGlobalUnicast(), field, text, "one IPv4 range with its prefix length, such as "+example) &&
+		c.expect(prefix.Bits() >= widest && prefix.Bits() <= narrowest, field, text, fmt.Sprintf("a prefix length from /%d to /%d", widest, narrowest))
+	if !ok {
+		return netip.Prefix{}
+	}
+	c.expect(prefix == prefix.Masked(), field, text, "the range's own address: "+prefix.Masked().String())
+	return prefix.Masked()
+}
+
+func (c *checker) balancerRange() span {
+	text := c.Network.LoadBalancerRange
+	if text == "" {
+		return span{}
+	}
+	first, last, _ := strings.Cut(text, "-")
+	from, _ := netip.ParseAddr(first)
+	to, _ := netip.ParseAddr(last)
+	if !c.expect(from.Is4() && to.Is4() && !to.Less(from), "network.loadBalancerRange", text,
+		"the lowest and the highest IPv4 address, such as 192.168.1.200-192.168.1.220") {
+		return span{}
+	}
+	return span{from, to}
+}
+
+func (c *checker) checkWrittenAddresses() {
+	for _, pool := range c.pools {
+		c.address(pool.field+".firstAddress", pool.FirstAddress, "the first node's IPv4 address, such as 192.168.1.50")
+		for _, name := range sortedKeys(pool.Nodes) {
+			if own := pool.Nodes[name]; own.Address != "" {
+				c.address(pool.field+".nodes."+name+".address", own.Address, "an IPv4 address in the subnet")
+			}
+		}
+	}
+}
+
+// missesEverything tells a wrong subnet from wrong addresses in a right one.
+func (c *checker) missesEverything(plan addressPlan) bool {
+	return len(c.nodes) > 0 && !plan.subnet.Contains(plan.gateway) && !slices.ContainsFunc(c.nodes, func(node Node) bool {
+		address, _ := netip.ParseAddr(node.Address)
+		return plan.subnet.Contains(address)
+	})
+}
+
+// misfit says why no machine can have an address in the subnet, or returns "".
+func misfit(subnet netip.Prefix, address netip.Addr) string {
+	if !subnet.IsValid() || !address.IsValid() || usable(subnet).has(address) {
+		return ""
+	}
+	reason := "outside"
+	if address == subnet.Masked().Addr() {
+		reason = "the network address of"
+	} else if subnet.Contains(address) {
+		reason = "the broadcast address of"
+	}
+	return fmt.Sprintf("%s %s; stay within %s", reason, subnet.Masked(), usable(subnet))
+}
+
+func (c *checker) checkSharedAddresses(plan addressPlan) {
+	if reason := misfit(plan.subnet, plan.gateway); reason != "" {
+		c.Errorf("network.gateway", "%s is %s", plan.gateway, reason)
+	}
+	if reason := misfit(plan.subnet, plan.vip); reason != "" {
+		c.Errorf("network.vip", "%s is %s", plan.vip, reason)
+	} else if plan.vip.IsValid() && plan.vip == plan.gateway {
+		c.Errorf("network.vip", "%s is the gateway; use a free address", plan.vip)
+	}
+	const field = "network.loadBalancerRange"
+	for _, end := range []netip.Addr{plan.balancers.from, plan.balancers.to} {
+		if reason := misfit(plan.subnet, end); reason != "" && c.first(field) {
+			c.Errorf(field, "%s is %s", end, reason)
+		}
+	}
+	if plan.balancers.has(plan.gateway) && c.first(field) {
+		c.Errorf(field, "%s holds the gateway %s; use a free range", plan.balancers, plan.gateway)
+	}
+	if plan.balancers.has(plan.vip) && c.first(field) {
+		c.Errorf(field, "%s holds the VIP %s; use a free range", plan.balancers, plan.vip)
+	}
+}
+
+func (c *checker) checkNodeAddresses(plan addressPlan) {
+	for _, node := range c.nodes {
+		address, err := netip.ParseAddr(node.Address)
+		if err != nil || !address.Is4() || !address.IsGlobalUnicast() {
+			continue
+		}
+		field := c.origin(node, func(own Override) bool { return own.Address != "" }, "address", "firstAddress")
+		c.claim(plan, plan.subnet, address, holder{node.Name, field})
+	}
+}
+
+// claim gives a node an address, and reports what else has it.
+func (c *checker) claim(plan addressPlan, subnet netip.Prefix, address netip.Addr, own holder) {
+	other, taken := plan.holders[address]
+	plan.holders[address] = own
+	if reason := misfit(subnet, address); reason != "" {
+		if c.first(own.field, "misfit") {
+			c.Errorf(own.field, "%s gets %s, which is %s", own.node, address, reason)
+		}
+		return
+	}
+	switch {
+	case address == plan.gateway:
+		c.Errorf(own.field, "%s gets %s, which is the gateway; choose addresses that leave it out", own.node, address)
+	case address == plan.vip:
+		c.Errorf("network.vip", "%s is the address of %s; use a free one", address, own.node)
+	case taken:
+		if blamed, kept := blame(own, other); c.first(blamed.field, "taken") {
+			c.Errorf(blamed.field, "%s gets %s, which %s has; choose addresses that do not overlap", blamed.node, address, kept.node)
+		}
+	case plan.balancers.has(address) && c.first("network.loadBalancerRange"):
+		c.Errorf("network.loadBalancerRange", "%s holds %s, the address of %s; use a free range", plan.balancers, address, own.node)
+	}
+}
+
+// namedRange is a range of addresses that no other may overlap.
+type namedRange struct {
+	netip.Prefix
+	field string
+}
+
+// checkExtraNICs returns the subnets of the cards.
+func (c *checker) checkExtraNICs(plan addressPlan) []namedRange {
+	var subnets []namedRange
+	for _, pool := range c.pools {
+		own := []namedRange{{plan.subnet, "network.subnet"}}
+		for i, nic := range pool.ExtraNICs {
+			field := item(pool.field+".extraNICs", i) + ".firstAddress"
+			first, err := netip.ParsePrefix(nic.FirstAddress)
+			ok := err == nil && first.Addr().Is4() && first.Addr().IsGlobalUnicast() && first.Bits() >= widestSubnet && first.Bits() <= narrowestSubnet
+			if nic.FirstAddress == "" || !c.expect(ok, field, nic.FirstAddress, "an IPv4 address with a prefix length from /8 to /30, such as 10.10.0.11/24") {
+				continue
+			}
+			if clash := slices.IndexFunc(own, func(other namedRange) bool { return other.Overlaps(first) }); clash >= 0 {
+				c.Errorf(field, "%s overlaps %s of %s; give each card a subnet of its own", first, own[clash].Prefix, own[clash].field)
+				continue
+			}
+			own = append(own, namedRange{first.Masked(), field})
+			for _, node := range c.nodes {
+				if node.Pool == pool.name {
+					address, _ := netip.ParsePrefix(node.ExtraNICs[i].FirstAddress)
+					c.claim(plan, first, address.Addr(), holder{node.Name, field})
+				}
+			}
+		}
+		subnets = append(subnets, own[1:]...)
+	}
+	return subnets
+}

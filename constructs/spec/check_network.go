@@ -1,0 +1,101 @@
+package spec
+
+import (
+	"fmt"
+	"math/bits"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/cdk3s/cdk3s/internal/tftext"
+)
+
+const (
+	// The controller manager gives each node a /24 of the pod range, and
+	// splits that range into at most 2^16 parts.
+	defaultNodeMask = 24
+	mostPodSplits   = 16
+	// The API server takes at most 2^20 Service addresses, and k3s puts DNS
+	// on the tenth.
+	widestServices    = 12
+	narrowestServices = 28
+)
+
+var nodeMaskArgument = regexp.MustCompile(`^-*node-cidr-mask-size(?:-ipv4)?=(\d\d?)$`)
+
+// checkRanges checks the pod and Service ranges against the nodes' subnets.
+func (c *checker) checkRanges(subnet netip.Prefix, cards []namedRange) {
+	mask := c.nodeMask()
+	pods := c.prefix("k3s.clusterCIDR", c.K3s.ClusterCIDR, defaultClusterCIDR, max(mask-mostPodSplits, 1), mask)
+	services := c.prefix("k3s.serviceCIDR", c.K3s.ServiceCIDR, defaultServiceCIDR, widestServices, narrowestServices)
+	others := append([]namedRange{{subnet, "network.subnet"}}, cards...)
+	for i, server := range c.Network.DNS {
+		if address, err := netip.ParseAddr(server); err == nil {
+			others = append(others, namedRange{netip.PrefixFrom(address, address.BitLen()), item("network.dns", i)})
+		}
+	}
+	podRange, serviceRange := namedRange{pods, "k3s.clusterCIDR"}, namedRange{services, "k3s.serviceCIDR"}
+	if c.written.K3s.ServiceCIDR == "" {
+		c.checkApart(podRange, c.written.K3s.ClusterCIDR, append(slices.Clone(others), serviceRange))
+		c.checkApart(serviceRange, "", others)
+	} else {
+		c.checkApart(podRange, c.written.K3s.ClusterCIDR, others)
+		c.checkApart(serviceRange, c.written.K3s.ServiceCIDR, append(others, podRange))
+	}
+	if pods.IsValid() && len(c.nodes) > 1<<(mask-pods.Bits()) {
+		c.Errorf(podRange.field, "%s has a /%d for only %d of the %d nodes; set it to a /%d or wider",
+			pods, mask, 1<<(mask-pods.Bits()), len(c.nodes), mask-bits.Len(uint(len(c.nodes)-1)))
+	}
+	for _, server := range c.K3s.Settings["cluster-dns"] {
+		address, _ := netip.ParseAddr(server)
+		c.expectText(!services.IsValid() || usable(services).has(address), clusterSettings+".cluster-dns", server, "an address in "+services.String())
+	}
+}
+
+func (c *checker) checkApart(own namedRange, written string, others []namedRange) {
+	clash := slices.IndexFunc(others, func(other namedRange) bool { return other.Overlaps(own.Prefix) })
+	if clash < 0 {
+		return
+	}
+	value := own.String()
+	if written == "" {
+		value = fmt.Sprintf("the default, %s,", value)
+	}
+	c.Errorf(own.field, "%s overlaps %s of %s; set it to a range that nothing else uses", value, others[clash].Prefix, others[clash].field)
+}
+
+// nodeMask is the prefix length of each node's share of the pod range.
+func (c *checker) nodeMask() int {
+	mask := defaultNodeMask
+	if len(c.nodes) == 0 {
+		return mask
+	}
+	settings := c.nodes[0].Settings
+	for _, argument := range slices.Concat(settings["kube-controller-manager-arg"], settings["kube-controller-arg"]) {
+		if match := nodeMaskArgument.FindStringSubmatch(argument); match != nil {
+			mask, _ = strconv.Atoi(match[1])
+		}
+	}
+	return min(mask, narrowestSubnet)
+}
+
+func (c *checker) checkNetworkNames() {
+	network := c.Network
+	for i, server := range network.DNS {
+		address, err := netip.ParseAddr(server)
+		c.expect(err == nil && address.Zone() == "", item("network.dns", i), server, "one name server's address for each item, such as 192.168.1.1")
+	}
+	if network.SearchDomain != "" {
+		c.expect(isSubdomain(strings.ToLower(network.SearchDomain)), "network.searchDomain", network.SearchDomain, "one domain, such as example.org")
+	}
+	if network.APIHost != "" && !tftext.HasToken(network.APIHost) {
+		c.expect(isHost(network.APIHost) && !strings.Contains(network.APIHost, ":"), "network.apiHost", network.APIHost,
+			"a DNS name or IPv4 address without a scheme or port, such as k3s.example.org")
+	}
+	for i, name := range network.APINames {
+		c.expectText(isHost(strings.TrimPrefix(name, "*.")), item("network.apiNames", i), name,
+			"one DNS name or address without a scheme or port, such as k3s.example.org")
+	}
+}

@@ -1,0 +1,161 @@
+package spec
+
+import (
+	"crypto/x509"
+	"encoding/pem"
+	"net/netip"
+	"net/url"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/robfig/cron/v3"
+
+	"github.com/cdk3s/cdk3s/internal/tftext"
+	"github.com/cdk3s/cdk3s/internal/usertext"
+)
+
+var (
+	bucketName   = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{1,61}[A-Za-z0-9]$`)
+	regionName   = regexp.MustCompile(`^[\w.-]*$`)
+	snapshotName = regexp.MustCompile(`^(/|(/[^/\x00-\x1f]+)+/)?[^/\x00-\x1f]+$`)
+	oneLine      = regexp.MustCompile(`^[^\x00-\x1f]*$`)
+)
+
+func (c *checker) checkBackups() {
+	backups := c.Backups
+	if backups.Schedule != "" {
+		c.expectText(isSchedule(backups.Schedule), "backups.schedule", backups.Schedule,
+			`a cron expression of five fields that comes due, such as "0 */6 * * *"`)
+	}
+	c.positive("backups.retention", backups.Retention)
+	if (backups.Schedule != "" || backups.Retention != 0 || backups.S3 != nil) && c.switchedOn("etcd-disable-snapshots") {
+		c.Errorf("backups", "the setting etcd-disable-snapshots turns all this off; remove one or the other")
+	}
+	if backups.S3 != nil {
+		c.checkS3(*backups.S3)
+	}
+	const field = "backups.restore"
+	switch restore := backups.Restore; {
+	case restore == "":
+	case !c.expect(snapshotName.MatchString(restore) && !tftext.HasToken(restore), field, restore,
+		"a snapshot's name in the bucket, without the folder, or its absolute path on the first controller"):
+	case backups.S3 == nil && !strings.HasPrefix(restore, "/"):
+		c.Errorf(field, "%s is a name, but there is no bucket; set backups.s3, or use the snapshot's absolute path on the first controller", usertext.Quote(restore))
+	default:
+		c.Warnf(field, "the cluster is to be rebuilt from %s; remove this once it is back", usertext.Quote(restore))
+	}
+}
+
+// isSchedule uses the parser that k3s uses.
+func isSchedule(text string) bool {
+	// The parser panics on a time zone with nothing after it.
+	if strings.Contains(text, "TZ=") && !strings.Contains(text, " ") {
+		return false
+	}
+	schedule, err := cron.ParseStandard(text)
+	return err == nil && !schedule.Next(time.Now()).IsZero()
+}
+
+func (c *checker) checkS3(s3 S3) {
+	const field = "backups.s3."
+	c.expectText(bucketName.MatchString(s3.Bucket), field+"bucket", s3.Bucket, "the bucket's name alone, such as k3s-snapshots")
+	if s3.Endpoint != "" {
+		endpoint := c.webURL(field+"endpoint", s3.Endpoint, "https://s3.example.org", "use accessKeyVariable and secretKeyVariable")
+		c.expect(endpoint == nil || strings.Trim(endpoint.Path, "/") == "", field+"endpoint", s3.Endpoint, "a URL without a path, and set bucket and folder")
+	}
+	c.expectText(regionName.MatchString(s3.Region), field+"region", s3.Region, "a region's name, such as eu-west-1")
+	c.expect(oneLine.MatchString(s3.Folder), field+"folder", s3.Folder, "one line, such as clusters/prod")
+	c.checkAuthority(field+"ca", s3.CA)
+	c.variable(field+"accessKeyVariable", s3.AccessKeyVariable)
+	c.variable(field+"secretKeyVariable", s3.SecretKeyVariable)
+	if s3.AccessKeyVariable == s3.SecretKeyVariable {
+		c.Errorf(field+"secretKeyVariable", "this is also the access key's variable; use two")
+	}
+}
+
+func (c *checker) checkAuthority(field, text string) {
+	if usertext.HasPrivateKey(text) {
+		c.Errorf(field, "this holds a private key (not shown); give the authority's certificate alone")
+		return
+	}
+	c.expectText(text == "" || isCertificates(text), field, text, `the certificate's PEM text, from BEGIN to END with its line breaks (in YAML, after "ca: |")`)
+}
+
+func isCertificates(text string) bool {
+	found := 0
+	for block, rest := pem.Decode([]byte(text)); block != nil; block, rest = pem.Decode(rest) {
+		if _, err := x509.ParseCertificate(block.Bytes); err != nil {
+			return false
+		}
+		found++
+	}
+	// Decode passes over a damaged block.
+	return found > 0 && found == strings.Count(text, "-----BEGIN")
+}
+
+func (c *checker) checkRegistries() {
+	// k3s keeps one login and one authority for each host that it pulls from.
+	owners := map[string]string{}
+	for _, name := range sortedKeys(c.Registries) {
+		registry, field := c.Registries[name], "registries."+name
+		c.expect(name == "*" || isHostPort(name), field, name, `a registry's host with an optional port, such as docker.io, or "*" for all`)
+		c.expect(oneLine.MatchString(registry.Username), field+".username", registry.Username, "a name on one line")
+		c.variable(field+".passwordVariable", registry.PasswordVariable)
+		if registry.Username != "" && registry.PasswordVariable == "" {
+			c.Errorf(field+".passwordVariable", "missing; set it to the name of the variable with the user's password")
+		}
+		if registry.Username == "" && registry.PasswordVariable != "" {
+			c.Errorf(field+".username", "missing; set it to the user whose password the variable holds")
+		}
+		c.checkAuthority(field+".ca", registry.CA)
+		hosts := c.pulledFrom(name)
+		if registry.Username == "" && registry.CA == "" {
+			continue
+		}
+		for _, host := range hosts {
+			other, taken := c.Registries[owners[host]], owners[host] != ""
+			if taken && (other.Username != registry.Username || other.PasswordVariable != registry.PasswordVariable || other.CA != registry.CA) {
+				c.Errorf(field, "registries.%s has another login or ca for %s, and k3s keeps one for each host; make them the same", owners[host], host)
+			}
+			owners[host] = name
+		}
+	}
+}
+
+// pulledFrom checks a registry's mirrors, and returns the hosts that its login
+// and authority are for.
+func (c *checker) pulledFrom(name string) []string {
+	mirrors := c.Registries[name].Mirrors
+	if len(mirrors) == 0 {
+		return []string{name}
+	}
+	var hosts []string
+	for i, mirror := range mirrors {
+		if parsed := c.webURL(item("registries."+name+".mirrors", i), mirror, "https://mirror.example.org:5000", "use username and passwordVariable"); parsed != nil {
+			hosts = append(hosts, parsed.Host)
+		}
+	}
+	return hosts
+}
+
+func (c *checker) checkProxy() {
+	proxy := c.Proxy
+	c.variable("proxy.urlVariable", proxy.URLVariable)
+	var parsed *url.URL
+	switch {
+	case proxy.URL != "" && proxy.URLVariable != "":
+		c.Errorf("proxy.urlVariable", "url is set too; keep one")
+	case proxy.URL != "":
+		parsed = c.webURL("proxy.url", proxy.URL, "http://proxy.example.org:3128", "use proxy.urlVariable")
+	case proxy.URLVariable == "" && len(proxy.NoProxy) > 0:
+		c.Warnf("proxy.noProxy", "this has no effect without a proxy; set url or urlVariable, or remove it")
+	}
+	c.expect(parsed == nil || strings.Trim(parsed.Path, "/") == "", "proxy.url", proxy.URL, "the proxy's own URL, without a path")
+	for i, entry := range proxy.NoProxy {
+		_, err := netip.ParsePrefix(entry)
+		host := strings.TrimPrefix(strings.TrimPrefix(entry, "*"), ".")
+		c.expectText(err == nil || isHost(host) || isHostPort(host), item("proxy.noProxy", i), entry,
+			"one host, domain or range for each item, such as .example.org or 10.0.0.0/8")
+	}
+}

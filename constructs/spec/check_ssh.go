@@ -1,0 +1,65 @@
+package spec
+
+import (
+	"regexp"
+	"strings"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/cdk3s/cdk3s/internal/tftext"
+	"github.com/cdk3s/cdk3s/internal/usertext"
+)
+
+var (
+	newAccount = regexp.MustCompile(`^[a-z_][a-z0-9_.-]{0,31}$`)
+	anyAccount = regexp.MustCompile(`^\w[\w.@+\\-]*$`)
+	// Terraform runs in the output folder, so a relative path would mislead.
+	anchoredPath = regexp.MustCompile(`^(~?/|[A-Za-z]:[/\\])[^\x00-\x1f]*[^/\x00-\x1f]$`)
+)
+
+func (c *checker) checkSSH() {
+	c.expect(newAccount.MatchString(c.SSH.User), "ssh.user", c.SSH.User, "an account name of at most 32 lower-case letters, digits and ._-, such as ubuntu")
+	c.port("ssh.port", c.SSH.Port)
+	c.positive("ssh.timeoutSeconds", c.SSH.TimeoutSeconds)
+	c.checkKeyFile("ssh.privateKeyFile", c.SSH.PrivateKeyFile)
+	for i, key := range c.SSH.PublicKeys {
+		c.checkPublicKey(item("ssh.publicKeys", i), key)
+	}
+	// What the bastion inherits has been checked above.
+	if bastion := c.written.SSH.Bastion; bastion != nil {
+		c.expectText(isHost(bastion.Host), "ssh.bastion.host", bastion.Host, "a DNS name or address, with the user and port under their own keys")
+		c.port("ssh.bastion.port", c.SSH.Bastion.Port)
+		if bastion.User != "" {
+			c.expectText(anyAccount.MatchString(bastion.User), "ssh.bastion.user", bastion.User, "an account name, such as jump")
+		}
+		c.checkKeyFile("ssh.bastion.privateKeyFile", bastion.PrivateKeyFile)
+	}
+}
+
+func (c *checker) checkKeyFile(field, file string) {
+	switch {
+	case file == "":
+	case usertext.HasPrivateKey(file) || strings.Contains(strings.TrimSpace(file), "\n"):
+		c.Errorf(field, "this is a key, not its path, and would end up in plans and state; name the key's file, such as %s", defaultKeyFile)
+	case strings.HasSuffix(file, ".pub"):
+		c.Errorf(field, "%s is the public key; use %s", usertext.Quote(file), usertext.Quote(strings.TrimSuffix(file, ".pub")))
+	default:
+		c.expect(anchoredPath.MatchString(file) && !tftext.HasToken(file), field, file,
+			"a file's path that is absolute or starts with ~/, such as "+defaultKeyFile)
+	}
+}
+
+func (c *checker) checkPublicKey(field, key string) {
+	_, _, _, _, err := ssh.ParseAuthorizedKey([]byte(key))
+	switch {
+	case usertext.HasPrivateKey(key):
+		c.Errorf(field, "this is a private key (not shown); use the line in its .pub file, and replace the key if this description was shared")
+	case tftext.HasToken(key):
+	case strings.ContainsAny(key, "\r\n"):
+		c.Errorf(field, "this has several lines; list each key as an item of its own, on one line as in a .pub file")
+	case err != nil && anchoredPath.MatchString(key):
+		c.Errorf(field, "%s is a path; paste the line that the .pub file holds, or set privateKeyFile and remove publicKeys", usertext.Quote(key))
+	default:
+		c.expect(err == nil, field, key, "a whole line of a .pub file, such as ssh-ed25519 AAAA... admin@example.org")
+	}
+}
