@@ -1,0 +1,60 @@
+package main
+
+import (
+	"context"
+	"net/http"
+	"strings"
+)
+
+// ensureCRDs defines k3s's own kinds, with the fields of helm-controller v0.17.
+func ensureCRDs(ctx context.Context, api client) error {
+	text, flag := object{"type": "string"}, object{"type": "boolean"}
+	anything := object{"x-kubernetes-preserve-unknown-fields": true}
+	reference := record(object{"name": text})
+	helm := func(fields object) object {
+		fields["values"], fields["valuesContent"], fields["forceConflicts"] = anything, text, flag
+		fields["serverSide"] = object{"type": "string", "enum": []string{"true", "false", "auto"}}
+		fields["failurePolicy"] = object{"type": "string", "enum": []string{"abort", "retry", "reinstall"}, "default": "reinstall"}
+		fields["valuesSecrets"] = object{"type": "array", "items": record(object{
+			"name": text, "ignoreUpdates": flag, "keys": object{"type": "array", "items": text},
+		})}
+		return fields
+	}
+	chart := helm(object{
+		"chart": text, "repo": text, "version": text, "targetNamespace": text, "chartContent": text, "timeout": text,
+		"jobImage": text, "repoCA": text, "driver": text, "helmVersion": text,
+		"createNamespace": flag, "bootstrap": flag, "authPassCredentials": flag, "insecureSkipTLSVerify": flag,
+		"plainHTTP": flag, "takeOwnership": flag,
+		"repoCAConfigMap": reference, "authSecret": reference, "dockerRegistrySecret": reference,
+		"podSecurityContext": anything, "securityContext": anything,
+		"backOffLimit": object{"type": "integer"},
+		"set":          object{"type": "object", "additionalProperties": object{"x-kubernetes-int-or-string": true}},
+	})
+	for _, crd := range []object{
+		definition("helm.cattle.io", "HelmChart", chart),
+		definition("helm.cattle.io", "HelmChartConfig", helm(object{})),
+		definition("k3s.cattle.io", "Addon", object{"source": text, "checksum": text}),
+	} {
+		err := api.post(ctx, "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", crd, nil)
+		if err := ignoreStatus(err, http.StatusConflict); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func record(fields object) object { return object{"type": "object", "properties": fields} }
+
+func definition(group, kind string, spec object) object {
+	plural := strings.ToLower(kind) + "s"
+	return object{
+		"metadata": object{"name": plural + "." + group},
+		"spec": object{
+			"group": group, "scope": "Namespaced", "names": object{"kind": kind, "plural": plural},
+			"versions": []object{{
+				"name": "v1", "served": true, "storage": true,
+				"schema": object{"openAPIV3Schema": record(object{"spec": record(spec)})},
+			}},
+		},
+	}
+}
