@@ -44,7 +44,8 @@ func Check(ctx context.Context, client *pveclient.Client, subject Subject) (Repo
 	}
 	e.Config.Bridge = cmp.Or(e.Config.Bridge, pve.DefaultBridge)
 	for _, step := range []func(){
-		e.readHosts, e.findVMs, e.checkVMPrivileges, e.checkPool, e.checkSource, e.checkStorages, e.checkBridges, e.checkCapacity, e.reportPrivileges,
+		e.readHosts, e.findVMs, e.checkGrownDisks, e.checkVMPrivileges, e.checkPool,
+		e.checkSource, e.checkStorages, e.checkBridges, e.checkCapacity, e.reportPrivileges,
 	} {
 		found := len(e.problems)
 		if step(); e.err != nil {

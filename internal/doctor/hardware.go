@@ -70,7 +70,7 @@ func (e *exam) checkStorages() {
 	}
 	demands := map[string]*demand{}
 	for _, node := range e.newNodes() {
-		for i, disk := range slices.Concat([]spec.DataDisk{{SizeGiB: node.DiskGiB, Storage: node.Storage}}, node.DataDisks) {
+		for i, disk := range disksOf(node) {
 			field := e.storageField(node, i-1)
 			s, ok := e.storageFor(field, node.Host, disk.Storage, "images")
 			if !ok {

@@ -130,7 +130,7 @@ func (e *exam) checkBootDisk(node spec.Node, template *api.ClusterResource, fiel
 		return
 	}
 	if size := sizeGiB(config.text(slot)); size > node.DiskGiB {
-		e.errorf(e.fieldOf(node, "diskGiB", func(o spec.Override) bool { return o.DiskGiB != 0 }),
+		e.errorf(e.diskGiBField(node),
 			"%d GiB is less than the disk of template %d, and a disk cannot shrink; use at least %d", node.DiskGiB, template.VMID, size)
 	}
 }

@@ -92,3 +92,38 @@ func (e *exam) vmidField(node spec.Node) string {
 	}
 	return field + ".firstVMID"
 }
+
+// checkGrownDisks finds disks that were grown in Proxmox. No plan can tell that
+// from a wish to grow them.
+func (e *exam) checkGrownDisks() {
+	outcome := "Telmate would swap it for a blank one"
+	if e.BPG {
+		outcome = "the apply would fail"
+	}
+	for _, node := range e.Nodes {
+		vm := e.own[node.Name]
+		if vm == nil || node.AdoptedFrom != "" {
+			continue
+		}
+		for i, disk := range disksOf(node) {
+			size := sizeGiB(e.configOf(vm).text(fmt.Sprint("scsi", i)))
+			if size <= disk.SizeGiB {
+				continue
+			}
+			field := e.diskGiBField(node)
+			if i > 0 {
+				field = e.fieldOf(node, fmt.Sprintf("dataDisks[%d].sizeGiB", i-1), func(o spec.Override) bool { return o.DataDisks != nil })
+			}
+			e.errorf(field, "scsi%d of %s has %d GiB, more than %d, and %s; use at least %[3]d", i, node.Name, size, disk.SizeGiB, outcome)
+		}
+	}
+}
+
+// disksOf lists a node's disks from scsi0 on.
+func disksOf(node spec.Node) []spec.DataDisk {
+	return slices.Concat([]spec.DataDisk{{SizeGiB: node.DiskGiB, Storage: node.Storage}}, node.DataDisks)
+}
+
+func (e *exam) diskGiBField(node spec.Node) string {
+	return e.fieldOf(node, "diskGiB", func(o spec.Override) bool { return o.DiskGiB != 0 })
+}
