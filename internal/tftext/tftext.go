@@ -9,6 +9,9 @@ import (
 var (
 	token   = regexp.MustCompile(`[$#&]\{TfToken\[[^\]]+\]\}`)
 	escaper = strings.NewReplacer("${", "$${", "%{", "%%{")
+	// Signs that are taken for the start of a template, or that would escape
+	// a reference after them.
+	signs = regexp.MustCompile(`[$%]+(\{|$)`)
 )
 
 // HasToken reports whether text holds a CDKTF token, whose value is not known
@@ -23,19 +26,21 @@ func Escape(text string) string {
 	if !HasToken(text) {
 		return escaper.Replace(text)
 	}
+	// CDKTF reads $${ as the start of an expression, and would drop the braces
+	// of the tokens after it. So the signs become expressions of their own.
+	literal := func(part string) string {
+		return signs.ReplaceAllStringFunc(part, func(match string) string {
+			run := strings.TrimSuffix(match, "{")
+			return `${"` + run + `"}` + match[len(run):]
+		})
+	}
 	var template strings.Builder
 	end := 0
 	for _, at := range token.FindAllStringIndex(text, -1) {
-		before := escaper.Replace(text[end:at[0]])
-		// A dollar sign before a reference would escape it.
-		bare := strings.TrimRight(before, "$")
-		if dollars := before[len(bare):]; dollars != "" {
-			before = bare + `${"` + dollars + `"}`
-		}
-		template.WriteString(before + text[at[0]:at[1]])
+		template.WriteString(literal(text[end:at[0]]) + text[at[0]:at[1]])
 		end = at[1]
 	}
-	return template.String() + escaper.Replace(text[end:])
+	return template.String() + literal(text[end:])
 }
 
 // EscapeAll escapes each text. The result is never nil.

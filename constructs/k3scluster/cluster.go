@@ -1,0 +1,117 @@
+// Package k3scluster is the K3sCluster construct: it turns a description and a
+// maker of machines into Terraform resources that build a k3s cluster, and that
+// change it safely after any later edit.
+package k3scluster
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+
+	"github.com/aws/constructs-go/constructs/v10"
+	"github.com/hashicorp/terraform-cdk-go/cdktf"
+
+	"github.com/cdk3s/cdk3s/constructs/machine"
+	"github.com/cdk3s/cdk3s/constructs/spec"
+)
+
+// Config holds the arguments of NewK3sCluster.
+type Config struct {
+	// Machines makes the VMs, such as proxmox.Telmate(...). Required.
+	Machines machine.Maker
+	// Cluster describes the cluster.
+	Cluster spec.Cluster
+	// Prefix sets a second cluster in one stack apart: with "edge", its
+	// resources and outputs start with edge_. Changing it is to Terraform as
+	// removing one cluster and adding another. Default: none.
+	Prefix string
+}
+
+// K3sCluster is a k3s cluster and its VMs. As an entry of DependsOn, it makes a
+// resource wait until every node is Ready.
+type K3sCluster struct {
+	constructs.Construct
+
+	graph    *graph
+	ready    cdktf.TerraformResource
+	warnings spec.Problems
+	tokens   map[string]*string
+}
+
+var prefixForm = regexp.MustCompile(`^([a-z][a-z0-9-]*)?$`)
+
+// Check finds all that is wrong with a config, and lists its nodes with their
+// hosts. It starts no Node process.
+func Check(config Config) (spec.Resolved, spec.Problems) {
+	resolved, problems := spec.Resolve(config.Cluster)
+	if !prefixForm.MatchString(config.Prefix) {
+		problems.Errorf("Prefix", "got %q; use a lowercase letter, then letters, digits and hyphens", config.Prefix)
+	}
+	if config.Machines == nil {
+		problems.Errorf("Machines", "is required; set it to a maker such as proxmox.Telmate(proxmox.Config{...})")
+		return resolved, problems
+	}
+	nodes, more := config.Machines.Place(resolved)
+	resolved.Nodes = nodes
+	return resolved, append(problems, more...)
+}
+
+// NewK3sCluster adds a cluster to the scope's stack. Its resources' addresses
+// depend on neither the id nor the scope. Mistakes in the config come back all
+// at once, as spec.Problems, and leave the stack as it was.
+//
+// It uses the stack's random and tls providers, and adds those that are missing.
+func NewK3sCluster(scope constructs.Construct, id string, config Config) (cluster *K3sCluster, err error) {
+	resolved, problems := Check(config)
+	if err := problems.Err(); err != nil {
+		return nil, err
+	}
+	if scope == nil {
+		return nil, errors.New("the scope is nil; pass a stack, or a construct in one")
+	}
+	if os.Getenv("SYNTH_HCL_OUTPUT") == "true" {
+		return nil, errors.New("cdktf synth --hcl cannot write this cluster's provisioners as valid HCL; synthesize JSON, which HCL can call as a module")
+	}
+	// jsii reports its errors, such as an id that is taken, by panicking.
+	defer func() {
+		if failure := recover(); failure != nil {
+			cluster, err = nil, fmt.Errorf("cannot add the cluster %q: %v", id, failure)
+		}
+	}()
+
+	stack := cdktf.TerraformStack_Of(scope)
+	if err := collisions(stack, config.Prefix, resolved).Err(); err != nil {
+		return nil, err
+	}
+	cluster = &K3sCluster{warnings: problems, tokens: map[string]*string{}}
+	constructs.NewConstruct_Override(cluster, scope, &id)
+	claim(stack, config.Prefix, resolved)
+
+	g := newGraph(cluster, stack, config.Prefix, resolved)
+	g.addSecrets()
+	if err := g.addMachines(config.Machines, g.addPins(config.Machines.Name()), g.addDiskGuard()); err != nil {
+		return nil, err
+	}
+	g.addValues()
+	g.addDepartures()
+	g.addControllers()
+	g.addHistory()
+	g.addWorkers()
+	cluster.graph, cluster.ready = g, g.addReady()
+	g.addOutputs()
+	return cluster, nil
+}
+
+// Fqn makes the cluster a valid entry of DependsOn.
+func (c *K3sCluster) Fqn() *string { return c.ready.Fqn() }
+
+// Warnings lists the choices in the config that work but are unwise.
+func (c *K3sCluster) Warnings() spec.Problems { return slices.Clone(c.warnings) }
+
+// Spec returns the description with its defaults filled in.
+func (c *K3sCluster) Spec() spec.Cluster { return c.graph.Cluster }
+
+// Nodes lists the nodes with their VMs: the controllers, then each pool by name.
+func (c *K3sCluster) Nodes() []machine.Machine { return slices.Clone(c.graph.group.Machines) }

@@ -1,0 +1,66 @@
+# shellcheck shell=sh
+# Data disks, and what a new size means inside the guest.
+. base.sh
+
+# Only a disk with no signature of any kind is formatted.
+format_if_blank() {
+	status=0
+	blkid -p "$1" >/dev/null || status=$?
+	[ "$status" != 0 ] || return 0
+	[ "$status" = 2 ] || fail "cannot tell what is on $1, so it stays as it is"
+	command -v "mkfs.$2" >/dev/null || fail "the template has no mkfs.$2. Install it there, or choose another filesystem"
+	say "formatting $1 as $2"
+	"mkfs.$2" -q "$1"
+}
+
+# mount_disk DEVICE PATH FILESYSTEM
+mount_disk() {
+	within 30 test -b "$1" || fail "the disk $1 is not attached. If Proxmox shows it as pending, run cdk3s restart"
+	format_if_blank "$1" "$3"
+	filesystem=$(blkid -p -o value -s TYPE "$1")
+	[ -n "$filesystem" ] || fail "$1 holds partitions, so it is neither formatted nor mounted. Wipe it yourself, or remove its mount"
+	mounted=$(findmnt -nf -o TARGET -S "$(readlink -f "$1")" || true)
+	if [ "$mounted" != "$2" ]; then
+		[ -z "$(ls -A "$2" 2>/dev/null)" ] || fail "mounting $1 would hide what is in $2. Empty that folder, or choose another"
+		[ -z "$mounted" ] || umount "$mounted" || fail "$1 is in use at $mounted"
+		say "mounting $1 at $2"
+		(umask 022 && mkdir -p "$2")
+		mount -t "$filesystem" "$1" "$2"
+	fi
+	entry="$1 $2 $filesystem defaults,nofail,x-systemd.before=$(value unit).service 0 2"
+	if ! grep -qxF "$entry" /etc/fstab; then
+		{ awk -v device="$1" '$1 != device' /etc/fstab && printf '%s\n' "$entry"; } >/etc/fstab.new
+		chmod 644 /etc/fstab.new
+		mv /etc/fstab.new /etc/fstab
+	fi
+	case $filesystem in
+	ext*) grown=$(resize2fs "$1" 2>&1) ;;
+	xfs) grown=$(xfs_growfs "$2" 2>&1) ;;
+	esac || say "the filesystem on $1 did not grow: $grown"
+}
+
+# was_changed NAME is true once after the value of that name has changed.
+was_changed() {
+	previous=$(cat "$state/$1" 2>/dev/null || true)
+	value "$1" >"$state/$1"
+	[ -n "$previous" ] && [ "$previous" != "$(value "$1")" ]
+}
+
+set_disks() {
+	disks=$(value disks)
+	while read -r device path filesystem _; do
+		[ -z "$device" ] || mount_disk "$device" "$path" "$filesystem"
+	done <<-DISKS
+		$disks
+	DISKS
+	if was_changed system-disk; then
+		say "growing the root filesystem"
+		for module in growpart resizefs; do
+			cloud-init single --name "$module" --frequency always >/dev/null 2>&1 ||
+				say "cloud-init's $module failed; the filesystem grows at the next boot"
+		done
+	fi
+	if was_changed size; then
+		say "its new size ($(value size)) is pending until the VM restarts. To restart such nodes one by one with a drain, run: cdk3s restart"
+	fi
+}

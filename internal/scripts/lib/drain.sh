@@ -1,0 +1,33 @@
+# shellcheck shell=sh
+# Emptying a node, and giving it back.
+. kube.sh
+
+# A cordon that somebody else set stays.
+uncordon() {
+	must_read_node "$hostname"
+	[ -n "$node_cordoned" ] || return 0
+	insist patch node "$hostname" -p '{"metadata":{"annotations":{"cdk3s.io/cordoned":null}},"spec":{"unschedulable":null}}'
+}
+
+# drain fails, with the node schedulable again, if pods stay past the time-out.
+drain() {
+	must_read_node "$hostname"
+	[ "$node_unschedulable" = true ] ||
+		insist patch node "$hostname" -p '{"metadata":{"annotations":{"cdk3s.io/cordoned":"true"}},"spec":{"unschedulable":true}}'
+	if [ "$node_ready" = True ]; then
+		say "draining"
+		k3s kubectl drain "$hostname" --ignore-daemonsets --delete-emptydir-data --force \
+			--skip-wait-for-delete-timeout=60 --timeout="$(value drain-timeout)s" && return
+		must_read_node "$hostname"
+	fi
+	if [ "$node_ready" != True ]; then
+		say "not Ready, so its pods cannot be waited for"
+		return
+	fi
+	uncordon
+	return 1
+}
+
+fail_to_drain() {
+	fail "its pods did not leave within $(value drain-timeout) s, so the node stays as it was. Relax the PodDisruptionBudget named above, or raise operations.drainTimeoutSeconds"
+}

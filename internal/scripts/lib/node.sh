@@ -1,0 +1,107 @@
+# shellcheck shell=sh
+# All that happens on a node before k3s is touched: checks first, then writes.
+. service.sh
+. keys.sh
+. disks.sh
+
+cloud_init_is_over() { ! command -v cloud-init >/dev/null || [ -f /run/cloud-init/result.json ] || [ ! -f /run/cloud-init/status.json ]; }
+
+# Its outcome is not checked: common templates end in "error" over trifles.
+await_cloud_init() {
+	cloud_init_is_over && return
+	say "waiting for cloud-init"
+	within "$ready_timeout" cloud_init_is_over || fail "cloud-init did not finish within $ready_timeout s. See /var/log/cloud-init-output.log"
+	here=$(uname -n | cut -d. -f1)
+}
+
+# is_unclaimed: k3s runs here, and cdk3s did not put it there.
+is_unclaimed() { [ ! -s "$state/cluster" ] && { has_datastore || [ -f "$data/agent/kubelet.kubeconfig" ]; }; }
+
+check_identity() {
+	[ "$here" = "$hostname" ] ||
+		fail "the machine at $(value address) is called $here. Nothing was changed on it. Give the node a free address, or set its hostname"
+	if is_foreign && [ -n "$(value adopted)" ]; then
+		fail "the running token is another one. Nothing was changed. Set adopted.tokenVariable, and give that variable the content of $data/server/token"
+	fi
+	if is_foreign || { is_unclaimed && [ -z "$(value adopted)" ]; }; then
+		fail "this machine belongs to another cluster than the one in the Terraform state. Nothing was changed on it. Use that cluster's state, or see cdk3s adopt"
+	fi
+}
+
+check_adoptable() {
+	running=$(installed_version)
+	[ "$running" = "$(value version)" ] ||
+		fail "it runs k3s $running. Nothing was changed. Set k3s.version: $running, and upgrade in a later apply"
+	[ "$unit" != k3s ] || has_datastore || fail "k3s runs here as an agent or on an external datastore. Nothing was changed"
+	[ "$unit" = k3s ] || ! has_datastore || fail "k3s runs here as a server. Nothing was changed. Describe this node as a controller"
+	within 30 is_healthy || fail "k3s is installed here, but the Node $hostname is not Ready. Nothing was changed. Repair it, or list $node in operations.skip"
+}
+
+# With nothing of its own to set, the description is true of the node as it runs.
+claim() {
+	say "taking over the running k3s"
+	echo 'settings YWRvcHRlZA==' >"$state/applied"
+	[ -z "$(value as-is)" ] || printf '%s %s\n' "$(value version)" "$(value settings)" >"$state/revision"
+	value cluster >"$state/cluster"
+}
+
+# An adopted unit may carry flags, so it stays.
+write_unit() {
+	role=agent
+	[ "$unit" != k3s ] || role=server
+	units=/etc/systemd/system
+	[ ! -f "$units/$unit.service.d/cdk3s.conf" ] || [ "$(systemctl show -P NeedDaemonReload "$unit")" != no ] || return 0
+	[ -f "$units/$unit.service" ] || cat >"$units/$unit.service" <<-UNIT
+		[Unit]
+		Description=k3s $role
+		Wants=network-online.target
+		After=network-online.target
+		[Service]
+		Type=notify
+		ExecStartPre=-/sbin/modprobe -qa br_netfilter overlay
+		ExecStart=/usr/local/bin/k3s $role
+		EnvironmentFile=-$units/$unit.service.env
+		Restart=always
+		RestartSec=5s
+		TimeoutStartSec=0
+		KillMode=process
+		Delegate=yes
+		LimitNOFILE=1048576
+		LimitNPROC=infinity
+		TasksMax=infinity
+		[Install]
+		WantedBy=multi-user.target
+	UNIT
+	mkdir -p "$units/$unit.service.d"
+	# Left alone, a member that was removed from etcd would join again.
+	cat >"$units/$unit.service.d/cdk3s.conf" <<-UNIT
+		[Service]
+		EnvironmentFile=-$etc/cdk3s/environment
+		ExecStartPre=/usr/bin/test ! -e $data/server/db/etcd/tombstone
+	UNIT
+	chmod -R a+rX "$units/$unit.service" "$units/$unit.service.d/cdk3s.conf"
+	chmod 755 "$units/$unit.service.d"
+	systemctl daemon-reload
+}
+
+check_node() {
+	receive
+	await_cloud_init
+	check_identity
+	! is_unclaimed || check_adoptable
+}
+
+prepare_node() {
+	mkdir -p "$state"
+	! is_unclaimed || claim
+	set_keys
+	set_disks
+	download
+	(umask 022 && mkdir -p "$etc" "$data")
+	write_unit
+	# k3s reads taints only when it registers, so they need no restart.
+	taints_file=$etc/config.yaml.d/55-cdk3s-taints.yaml
+	mkdir -p "${taints_file%/*}"
+	rm -f "$taints_file"
+	[ -z "$(value taints)" ] || printf 'node-taint+: ["%s"]\n' "$(value taints | sed 's/ /", "/g')" >"$taints_file"
+}

@@ -1,0 +1,150 @@
+# shellcheck shell=sh
+# The k3s service of this node: its files, its start, and the way back.
+. kube.sh
+. download.sh
+
+# One step at a time, even if a killed apply has left one running.
+exec 8>/run/cdk3s-node.lock
+flock 8
+
+unit=$(value unit)
+join_file=$etc/config.yaml.d/60-cdk3s-join.yaml
+
+# receive adds the values that Terraform uploaded, which hold the secrets.
+receive() {
+	uploaded=$(cat .ssh/cdk3s-values) || fail "the node's settings were not uploaded"
+	rm -f .ssh/cdk3s-values
+	values=$(printf '%s\n%s' "$values" "$uploaded")
+}
+
+# recall adds the values that the prepare step received.
+recall() {
+	if [ ! -s "$state/desired" ] || [ "$here" != "$hostname" ] || is_foreign; then
+		fail "the machine at $(value address) is not the one that was prepared"
+	fi
+	values=$(printf '%s\n%s' "$values" "$(cat "$state/desired")")
+}
+
+# names FOLDER lists the values whose name starts with FOLDER/.
+names() { printf '%s\n' "$values" | sed -n "s|^$1/\([^ ]*\) .*|\1|p"; }
+
+# put NAME PATH writes a value in one go, and leaves an equal file untouched.
+put() {
+	mkdir -p "${2%/*}"
+	value "$1" >"${2%/*}/.cdk3s-new"
+	if cmp -s "${2%/*}/.cdk3s-new" "$2"; then rm "${2%/*}/.cdk3s-new"; else mv "${2%/*}/.cdk3s-new" "$2"; fi
+}
+
+write_settings() {
+	touch "$state/files"
+	while read -r file; do
+		names file | grep -qxF "$file" || rm -f "$etc/$file"
+	done <"$state/files"
+	names file >"$state/files"
+	for file in $(names file); do put "file/$file" "$etc/$file"; done
+}
+
+is_up() { [ -n "$node_name" ] && { [ "$node_ready" = True ] || [ -n "$(value own-network)" ]; }; }
+
+is_healthy() {
+	systemctl is-active -q "$unit" && read_node "$hostname" && is_up || return 1
+	[ "$unit" = k3s ] || return 0
+	kube get --raw /readyz >/dev/null 2>&1 && { [ "$node_voter" = True ] || [ ! -d "$data/server/db/etcd/member/wal" ]; }
+}
+
+# A Node stays Ready for a while after its kubelet has gone; its lease does not.
+is_back() {
+	is_healthy && [ "$node_version" = "$(value version)" ] || return 1
+	renewed=$(kube -n kube-node-lease get lease "$hostname" -o 'jsonpath={.spec.renewTime}' 2>/dev/null) &&
+		[ "$(date -d "$renewed" +%s%N)" -ge "$started" ]
+}
+
+# A node that joins may be turned away a few times. One that has run before
+# and now keeps exiting will not recover.
+is_back_or_crashing() {
+	is_back || { [ -f "$state/applied" ] && [ "$(systemctl show -P NRestarts "$unit")" -ge 2 ]; }
+}
+
+restart_service() {
+	systemctl stop "$unit"
+	systemctl reset-failed "$unit" 2>/dev/null || true
+	started=$(date +%s%N)
+	systemctl start --no-block "$unit"
+	within "$ready_timeout" is_back_or_crashing && within 5 is_back
+}
+
+show_log() {
+	say "the last lines of journalctl -u $unit:"
+	journalctl -q -u "$unit" -n 25 -o cat | sed 's/K10[0-9a-f]*::[^ "]*/(token)/g'
+}
+
+install_k3s() {
+	rm -f "$state/revision"
+	value cluster >"$state/cluster"
+	install_downloads
+	write_settings
+	# The same password for the same name lets a rebuilt node back in.
+	[ -s /etc/rancher/node/password ] || put password /etc/rancher/node/password
+	systemctl -q enable "$unit"
+}
+
+is_current() { [ "$(cat "$state/revision" 2>/dev/null)" = "$(value version) $(value settings)" ]; }
+
+# with_applied COMMAND... runs it with the values of the last good start.
+with_applied() {
+	desired=$values
+	values=$(cat "$state/applied")
+	"$@"
+	values=$desired
+}
+
+# The version stays: etcd may have moved its data on already.
+roll_back() {
+	previous=$(with_applied value settings)
+	[ "$previous" != "$(value settings)" ] || return 0
+	say "going back to the previous settings"
+	with_applied write_settings
+	restart_service || return 0
+	printf '%s %s\n' "$(value version)" "$previous" >"$state/revision"
+	fail "k3s did not start with the new settings, and runs with the previous ones again. Correct them, and apply again"
+}
+
+# launch starts k3s with the described version and settings, and waits for it.
+launch() {
+	say "starting k3s $(value version)"
+	install_k3s
+	if ! restart_service; then
+		show_log
+		[ ! -f "$state/applied" ] || roll_back
+		fail "k3s did not become Ready within $ready_timeout s (operations.readyTimeoutSeconds)"
+	fi
+	printf '%s\n' "$values" | grep -E '^(settings |file/)' >"$state/applied"
+	printf '%s %s\n' "$(value version)" "$(value settings)" >"$state/revision"
+	say "Ready"
+}
+
+# peers prints the other controllers' addresses.
+peers() { value controllers | awk -v name="$hostname" '$2 != name { print $3 }'; }
+
+serving_peer() {
+	for peer in $(peers); do
+		if curl -kfs --noproxy '*' -m 3 -o /dev/null "https://$peer:6443/ping"; then
+			echo "$peer"
+			return
+		fi
+	done
+	return 1
+}
+
+point_at_peer() {
+	peer=$(within "$ready_timeout" serving_peer) ||
+		fail "no controller answers on port 6443, and a node never starts a cluster of its own. If all are lost, see backups.restore"
+	say "joining through $peer"
+	mkdir -p "${join_file%/*}"
+	printf 'server: https://%s:6443\ntoken: %s\n' "$peer" "$(value join-token)" >"$join_file"
+}
+
+enable_etcd() {
+	mkdir -p "${join_file%/*}"
+	echo 'cluster-init: true' >"$join_file"
+}

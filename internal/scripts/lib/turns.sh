@@ -1,0 +1,84 @@
+# shellcheck shell=sh
+# Terraform works on nodes side by side, so they take turns through ConfigMaps:
+# creating one is atomic across all controllers. $queue is "change" or "leave".
+. kube.sh
+
+queue=$(value queue)
+
+# turns prints each turn's ConfigMap, node, apply, start time and state.
+turns() {
+	kube -n kube-system get configmaps -l "cdk3s.io/queue=$queue" \
+		-o 'jsonpath={range .items[*]}{.metadata.name} {.data.node} {.data.run} {.data.since} {.data.state}{"\n"}{end}' 2>/dev/null
+}
+
+own_turn() {
+	held=$(within 60 turns) || fail "the Kubernetes API on $here does not answer"
+	printf '%s\n' "$held" | awk -v name="$hostname" '$2 == name { print $1 }'
+}
+
+turn_data() { printf '{"node":"%s","run":"%s","since":"%s","state":"%s"}' "$hostname" "$(value run)" "$(date +%s)" "$1"; }
+
+set_turn() {
+	turn=$(own_turn)
+	[ -z "$turn" ] || insist -n kube-system patch configmap "$turn" -p "{\"data\":$(turn_data "$1")}"
+}
+
+end_turn() {
+	turn=$(own_turn)
+	[ -z "$turn" ] || insist -n kube-system delete configmap "$turn" --ignore-not-found
+}
+
+# A turn that an earlier apply left ends, unless its node is still down from it.
+review_turn() {
+	if [ "$3" = "$(value run)" ]; then
+		[ "$5" != failed ] || fail "not started, because $2 failed"
+		[ $(($(date +%s) - $4)) -lt "$(value turn-timeout)" ] || fail "not started, because $2 never finished"
+		return
+	fi
+	read_node "$2" || return 1
+	if [ "$queue" = change ] && [ -n "$node_name" ] && [ "$node_ready" != True ] && ! value skip | grep -qxF "$2"; then
+		[ $(($(date +%s) - waiting_since)) -lt 30 ] ||
+			fail "not started, because $2 is still down from an earlier apply. Apply again once it is back; if it is dead, list it in operations.skip"
+		return 1
+	fi
+	# A node that is still cordoned is about to resume its turn.
+	[ -z "$node_cordoned" ] || [ $(($(date +%s) - waiting_since)) -ge 10 ] || return 1
+	kube -n kube-system delete configmap "$1" --ignore-not-found >/dev/null
+}
+
+try_turn() {
+	held=$(turns) || {
+		must_read_node "$hostname"
+		return 1
+	}
+	while read -r turn holder run since turn_state; do
+		[ -z "$turn" ] || review_turn "$turn" "$holder" "$run" "$since" "$turn_state" || return 1
+	done <<-HELD
+		$held
+	HELD
+	for slot in $(seq "$1"); do
+		case $held in *"cdk3s-$queue-$slot "*) continue ;; esac
+		printf '{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"cdk3s-%s-%s","labels":{"cdk3s.io/queue":"%s"}},"data":%s}' \
+			"$queue" "$slot" "$queue" "$(turn_data working)" | kube -n kube-system create --validate=false -f - >/dev/null 2>&1 && return
+	done
+	return 1
+}
+
+# take_turn SLOTS waits until fewer than SLOTS nodes are being worked on.
+take_turn() {
+	turn=$(own_turn)
+	if [ -n "$turn" ]; then
+		set_turn working
+		return
+	fi
+	waiting_since=$(date +%s)
+	say "waiting for its turn"
+	# Only the head of the queue polls.
+	exec 7>"/run/cdk3s-$queue.lock"
+	flock 7
+	until try_turn "$1"; do
+		[ -z "$(own_turn)" ] || break
+		sleep 1
+	done
+	exec 7>&-
+}

@@ -1,0 +1,87 @@
+// Package scripts holds the POSIX shell that runs on the nodes.
+//
+// A step is a file in steps/, and sources what it needs from lib/. Nothing is
+// installed on a node: each run gets one line of values, then the sourced
+// files, then the step.
+package scripts
+
+import (
+	"embed"
+	"encoding/base64"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+//go:embed lib steps
+var files embed.FS
+
+// Step names a file in steps/.
+type Step string
+
+// The steps. Each file's first comment says where and when it runs.
+const (
+	Prepare       Step = "prepare"
+	Bootstrap     Step = "bootstrap"
+	MakeRoom      Step = "make-room"
+	Join          Step = "join"
+	Change        Step = "change"
+	AwaitVIP      Step = "await-vip"
+	Watch         Step = "watch"
+	Admit         Step = "admit"
+	Install       Step = "install"
+	Confirm       Step = "confirm"
+	Leave         Step = "leave"
+	Wipe          Step = "wipe"
+	Forget        Step = "forget"
+	Teardown      Step = "teardown"
+	ApplyManifest Step = "apply-manifest"
+	Hold          Step = "hold"
+	Resume        Step = "resume"
+)
+
+// Part is one file of a step, without its comments and source lines.
+type Part struct {
+	Name, Text string
+}
+
+var (
+	sourceLine = regexp.MustCompile(`(?m)^\. ([a-z-]+)\.sh\n`)
+	idleLine   = regexp.MustCompile(`(?m)^\t*(# .*)?\n`)
+)
+
+// Parts returns the step's files in the order that they must run in.
+func (s Step) Parts() []Part {
+	return appendWithSources(nil, "steps/"+string(s))
+}
+
+func appendWithSources(parts []Part, name string) []Part {
+	if slices.ContainsFunc(parts, func(p Part) bool { return p.Name == name }) {
+		return parts
+	}
+	content, err := files.ReadFile(name + ".sh")
+	if err != nil {
+		panic(err) // The names are constants of this package.
+	}
+	text := string(content)
+	for _, source := range sourceLine.FindAllStringSubmatch(text, -1) {
+		parts = appendWithSources(parts, "lib/"+source[1])
+	}
+	text = idleLine.ReplaceAllString(sourceLine.ReplaceAllString(text, ""), "")
+	return append(parts, Part{Name: name, Text: text})
+}
+
+// Script returns the whole step with its values, to run outside Terraform.
+func (s Step) Script(values map[string]string) string {
+	var script strings.Builder
+	script.WriteString("values='step " + base64.StdEncoding.EncodeToString([]byte(s)) + "\n")
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		script.WriteString(name + " " + base64.StdEncoding.EncodeToString([]byte(values[name])) + "\n")
+	}
+	script.WriteString("'\n")
+	for _, part := range s.Parts() {
+		script.WriteString(part.Text)
+	}
+	return script.String()
+}

@@ -1,0 +1,23 @@
+# shellcheck shell=sh
+# On a controller, before a worker is touched: drains it if it must restart.
+. turns.sh
+. drain.sh
+
+must_read_node "$hostname"
+if [ -n "$node_machine" ] && [ "$node_machine" != "$(value machine)" ]; then
+	say "removing what is left of the earlier $hostname"
+	insist delete node "$hostname" --ignore-not-found
+	node_name=
+fi
+[ -n "$node_name" ] || exit 0
+
+if [ -z "$node_revision" ] && [ -n "$(value adopted)" ]; then
+	# The worker itself refuses another version, and must not be drained for that.
+	[ -z "$(value as-is)" ] && [ "$node_version" = "$(value version)" ] || exit 0
+fi
+[ "$node_revision" != "$(value version) $(value settings)" ] || [ -n "$(own_turn)" ] || exit 0
+
+take_turn "$(value parallel)"
+drain && exit
+set_turn failed
+fail_to_drain

@@ -1,0 +1,42 @@
+# shellcheck shell=sh
+# On each controller in turn: its version, settings, add-ons, labels and taints.
+. service.sh
+. labels.sh
+
+snapshot_before_upgrade() {
+	from=$(installed_version)
+	[ "$from" != "$(value version)" ] && [ -d "$data/server/db/etcd/member/wal" ] || return 0
+	# Only the first controller to be upgraded sees the cluster as it was.
+	! kube get nodes -l node-role.kubernetes.io/etcd -o 'jsonpath={..kubeletVersion}' | grep -qF "$(value version)" || return 0
+	say "taking a snapshot"
+	k3s etcd-snapshot save --name "before-upgrade-from-$(printf '%s' "$from" | tr + -)" >"$state/snapshot.log" 2>&1 && return
+	tail -n 25 "$state/snapshot.log"
+	fail "the snapshot failed, so nothing was upgraded. Check the backups section"
+}
+
+# k3s prunes what a file no longer holds, but ignores a file that is gone.
+set_addons() {
+	manifests=$data/server/manifests
+	for name in $(names addon); do put "addon/$name" "$manifests/$name.yaml"; done
+	for name in $(names encoded-addon); do
+		(values="decoded $(value "encoded-addon/$name")" && put decoded "$manifests/$name.yaml")
+	done
+	for file in "$manifests"/cdk3s-*.yaml; do
+		[ -f "$file" ] && [ "$(cat "$file")" != '# removed' ] || continue
+		{ names addon && names encoded-addon; } | grep -qxF "$(basename "$file" .yaml)" && continue
+		say "removing $(basename "$file" .yaml)"
+		echo '# removed' >"$file"
+	done
+}
+
+recall
+if ! is_current; then
+	require_restart_is_safe
+	snapshot_before_upgrade
+	launch
+fi
+install_downloads
+set_addons
+must_read_node "$hostname"
+set_labels_and_taints
+say "up to date"

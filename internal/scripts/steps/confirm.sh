@@ -1,0 +1,16 @@
+# shellcheck shell=sh
+# On a controller, after a worker's step: puts it to work, or stops the rollout.
+. turns.sh
+. drain.sh
+. labels.sh
+
+must_read_node "$hostname"
+if [ "$node_attempt" != "$(value attempt)" ]; then
+	set_turn failed
+	[ "$node_ready" != True ] || uncordon
+	fail "the install step did not finish; its lines above say why. If there are none, $(value address) did not answer on SSH within $(value ssh-timeout) s. To go on without this node, set operations.skip: [$node]; to rebuild it, use terraform apply -replace on its VM"
+fi
+set_labels_and_taints
+[ -z "$node_cordoned" ] || uncordon
+end_turn
+say "up to date"

@@ -1,0 +1,8 @@
+# shellcheck shell=sh
+# On a controller that stays: the end of a node's departure.
+. turns.sh
+
+[ ! -f "$state/teardown" ] && has_datastore || exit 0
+insist delete node "$hostname" --ignore-not-found
+end_turn
+say "it has left the cluster"

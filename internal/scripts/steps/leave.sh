@@ -1,0 +1,47 @@
+# shellcheck shell=sh
+# On a controller that stays, before a node's VM is destroyed. If this fails,
+# the VM is kept.
+. turns.sh
+. drain.sh
+
+refuse() {
+	end_turn
+	fail "$@"
+}
+
+has_left_etcd() { all=$(members) && ! printf '%s\n' "$all" | grep -q "^$hostname "; }
+
+require_cluster_here() {
+	! is_foreign || fail "$here belongs to another cluster than the one in the Terraform state. To destroy this state's VMs and leave that cluster alone, set operations.abandon: true"
+	has_datastore && return
+	for peer in $(value earlier-controllers); do
+		! answers "$peer" || fail "it would leave through $here, which is not in the cluster. List that controller in operations.skip for one apply"
+	done
+	say "no cluster was started, so there is nothing to leave"
+	exit 0
+}
+
+[ ! -f "$state/teardown" ] || exit 0
+require_cluster_here
+[ -n "$(value stays)" ] ||
+	fail "no controller would be left, and the cluster's data would go with this VM. Add controllers and apply first. To be rid of the cluster, destroy it"
+
+must_read_node "$hostname"
+[ -n "$node_name" ] || exit 0
+take_turn 1
+if [ "$(value role)" = controller ]; then
+	within 60 members >/dev/null || refuse "cannot list the controllers"
+	has_left_etcd || within 30 has_quorum_without "$hostname" -1 ||
+		refuse "without it, too few healthy controllers would be left for a quorum. Repair or remove the dead ones first"
+fi
+drain || {
+	end_turn
+	fail_to_drain
+}
+insist annotate node "$hostname" --overwrite "cdk3s.io/leaving=$(value run)"
+if [ "$(value role)" = controller ]; then
+	# It still runs: stopping one of two members first would end the quorum.
+	say "removing it from etcd"
+	insist annotate node "$hostname" --overwrite etcd.k3s.cattle.io/remove=true
+	within "$ready_timeout" has_left_etcd || refuse "it is still in etcd after $ready_timeout s"
+fi

@@ -1,0 +1,26 @@
+# shellcheck shell=sh
+# On the first two controllers, one of which is in the cluster: clears the way
+# for the controllers that are about to join.
+. service.sh
+
+recall
+has_datastore || exit 0
+
+if [ ! -d "$data/server/db/etcd/member/wal" ] && [ -n "$(value needs-etcd)" ]; then
+	say "moving the datastore from SQLite to etcd"
+	enable_etcd
+	launch
+fi
+
+[ -n "$(peers)" ] && within 30 is_healthy || exit 0
+# A VM can go without leaving: through destroy -target, or while abandoned.
+machines=$(value machines)
+while read -r name address machine; do
+	must_read_node "$name"
+	if [ -n "$node_machine" ] && [ "$node_machine" != "$machine" ] && ! answers "$address"; then
+		say "removing what is left of the earlier $name"
+		insist delete node "$name" --ignore-not-found
+	fi
+done <<MACHINES
+$machines
+MACHINES

@@ -1,0 +1,45 @@
+# shellcheck shell=sh
+# On each controller, side by side: everything short of starting k3s.
+. node.sh
+
+minor_of() { printf '%s\n' "$1" | cut -d. -f2; }
+is_older() { [ "$1" != "$2" ] && [ "$(printf '%s\n' "$1" "$2" | sort -V | head -n 1)" = "$1" ]; }
+
+check_version_step() {
+	from=$(installed_version)
+	to=$(value version)
+	case $(($(minor_of "$to") - $(minor_of "$from"))) in
+	0) return ;;
+	1) ;;
+	-*) fail "k3s cannot go back from $from to $to. Keep that minor version, or restore a snapshot from before the upgrade" ;;
+	*) fail "k3s cannot skip a minor version from $from to $to. Upgrade one minor version an apply" ;;
+	esac
+	# These releases carry the etcd patch that the next etcd minor needs.
+	case $(minor_of "$to") in
+	34) through=v1.33.7+k3s3 ;;
+	37) through=v1.36.2+k3s1 ;;
+	*) return ;;
+	esac
+	! is_older "$from" "$through" || fail "etcd cannot go straight from k3s $from to $to. Upgrade to $through or a later patch first"
+}
+
+check_secrets() {
+	agent_token=$data/server/agent-token
+	[ -s "$agent_token" ] || agent_token=$data/server/token
+	[ ! -s "$agent_token" ] || [ "$(password_hash <"$agent_token")" = "$(value agent-token | password_hash)" ] ||
+		fail "the running agent token is another one. Nothing was changed. In an adopted cluster, set adopted.agentTokenVariable to give the content of $agent_token; otherwise go back to the earlier state"
+	[ -n "$(value adopted)" ] || [ ! -s "$data/server/tls/server-ca.crt" ] || value server-ca | cmp -s - "$data/server/tls/server-ca.crt" ||
+		fail "the running certificate authority is not the one in the Terraform state. Nothing was changed. Go back to the earlier state"
+}
+
+check_node
+if has_datastore; then
+	check_secrets
+	check_version_step
+fi
+prepare_node
+printf '%s\n' "$uploaded" >"$state/desired"
+rm -f "$state/teardown"
+# A controller that holds data must answer before any other may start a cluster.
+! has_datastore || [ -f "$state/restoring" ] || systemctl start --no-block "$unit"
+say "done"
