@@ -64,7 +64,7 @@ func (c *checker) checkAddonName(field, name string, addon Addon) {
 	case strings.HasPrefix(name, "cdk3s-"):
 		c.Errorf(field, "names that start with cdk3s- are for cdk3s's own add-ons; use %s", strings.TrimPrefix(name, "cdk3s-"))
 	case slices.Contains(packagedManifests, name) || slices.Contains(k3sflags.Components(), name):
-		c.Errorf(field, "k3s has a manifest named %s, and would overwrite or delete yours; use a name such as my-%s", name, name)
+		c.Errorf(field, "k3s has an add-on of its own named %s, which yours could clash with; use a name such as my-%s", name, name)
 	case addon.Chart != nil && len(name) > longestChartAddon:
 		c.Errorf(field, "the name has %d characters, too many for a Helm release and its job; use at most %d", len(name), longestChartAddon)
 	}

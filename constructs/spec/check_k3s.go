@@ -35,8 +35,8 @@ func (c *checker) checkK3s() {
 		c.oneOf(item("k3s.disable", i), component, "a packaged component", k3sflags.Components())
 	}
 	c.checkSettings(clusterSettings, c.K3s.Settings, namedPool{})
-	if c.setting("flannel-backend") == "none" {
-		c.Warnf(clusterSettings+".flannel-backend", `with "none", no node is Ready until another CNI runs, and the apply waits for that; list the CNI's manifest under addons`)
+	if c.setting("flannel-backend") == "none" && len(c.Addons) == 0 {
+		c.Warnf(clusterSettings+".flannel-backend", `with "none", no node is Ready until another CNI runs; list its manifest under addons, or install it after the apply`)
 	}
 	c.checkDownload()
 }

@@ -18,7 +18,7 @@ var (
 )
 
 func (c *checker) checkSSH() {
-	c.expect(newAccount.MatchString(c.SSH.User), "ssh.user", c.SSH.User, "an account name of at most 32 lower-case letters, digits and ._-, such as ubuntu")
+	c.expectText(newAccount.MatchString(c.SSH.User), "ssh.user", c.SSH.User, "an account name of at most 32 lower-case letters, digits and ._-, such as ubuntu")
 	c.port("ssh.port", c.SSH.Port)
 	c.positive("ssh.timeoutSeconds", c.SSH.TimeoutSeconds)
 	c.checkKeyFile("ssh.privateKeyFile", c.SSH.PrivateKeyFile)
@@ -44,7 +44,7 @@ func (c *checker) checkKeyFile(field, file string) {
 	case strings.HasSuffix(file, ".pub"):
 		c.Errorf(field, "%s is the public key; use %s", usertext.Quote(file), usertext.Quote(strings.TrimSuffix(file, ".pub")))
 	default:
-		c.expect(anchoredPath.MatchString(file) && !tftext.HasToken(file), field, file,
+		c.expectText(anchoredPath.MatchString(file), field, file,
 			"a file's path that is absolute or starts with ~/, such as "+defaultKeyFile)
 	}
 }

@@ -141,7 +141,7 @@ func TestFreeTextMayHoldTokens(t *testing.T) {
 	resolve(t, edited(func(c *cluster, app *pool) {
 		c.K3s.Settings = spec.Settings{"v": {token}, "vpn-auth": {token}}
 		c.Network.APIHost = token
-		c.SSH.PublicKeys = texts{token}
+		c.SSH = spec.SSH{User: token, PrivateKeyFile: token, PublicKeys: texts{token}}
 		c.Addons = map[string]spec.Addon{"a": {Manifest: token}, "b": {Chart: &spec.Chart{Name: "b", Repo: token, Version: token, Values: token}}}
 		c.Backups.S3 = &spec.S3{Bucket: token, Endpoint: token, CA: token}
 		app.Labels, app.Taints = pairs{"a": "b-" + token}, texts{"a=" + token + ":NoSchedule"}

@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/cdk3s/cdk3s/stacks"
+)
+
+// providerEnvironment has each provider's variables, by its source.
+var providerEnvironment = map[string]struct{ endpoint, credentials string }{
+	"telmate/proxmox": {"PM_API_URL=https://HOST:8006/api2/json", `PM_API_TOKEN_ID='USER@REALM!NAME' PM_API_TOKEN_SECRET=SECRET`},
+	"bpg/proxmox":     {"PROXMOX_VE_ENDPOINT=https://HOST:8006", `PROXMOX_VE_API_TOKEN='USER@REALM!NAME=SECRET'`},
+}
+
+var plainWord = regexp.MustCompile(`^[\w./-]+$`)
+
+// stackNeeds is what a stack asks of whoever applies it.
+type stackNeeds struct {
+	Variables map[string]struct{} `json:"variable"`
+	Terraform struct {
+		Providers map[string]struct {
+			Source string `json:"source"`
+		} `json:"required_providers"`
+	} `json:"terraform"`
+}
+
+func printNextSteps(out io.Writer, file *stacks.File, folder string, stack []byte, module bool) error {
+	var needs stackNeeds
+	if err := json.Unmarshal(stack, &needs); err != nil {
+		return err
+	}
+	var text strings.Builder
+	nodes := "1 node"
+	if count := len(file.Resolved.Nodes); count > 1 {
+		nodes = fmt.Sprintf("%d nodes", count)
+	}
+	fmt.Fprintf(&text, "Wrote %s (%s).\n\n", filepath.Join(folder, stackFile), nodes)
+	if module {
+		describeModuleCall(&text, file.Description, folder, needs)
+	} else {
+		describeApply(&text, file.Description, folder, needs)
+	}
+	// In one write, since cdktf adds a line break to each.
+	_, err := io.WriteString(out, text.String())
+	return err
+}
+
+func describeApply(out io.Writer, description stacks.Description, folder string, needs stackNeeds) {
+	fmt.Fprintln(out, "Next, with terraform or tofu:")
+	for _, name := range slices.Sorted(maps.Keys(needs.Terraform.Providers)) {
+		if environment, ok := providerEnvironment[strings.ToLower(needs.Terraform.Providers[name].Source)]; ok {
+			if description.Proxmox == nil || description.Proxmox.Endpoint == "" {
+				fmt.Fprintln(out, "  export", environment.endpoint)
+			}
+			fmt.Fprintln(out, "  export", environment.credentials)
+		}
+	}
+	for _, variable := range slices.Sorted(maps.Keys(needs.Variables)) {
+		fmt.Fprintf(out, "  export TF_VAR_%s=SECRET\n", variable)
+	}
+	for _, step := range []string{"init", "apply", "output -raw kubeconfig > kubeconfig"} {
+		fmt.Fprintf(out, "  terraform -chdir=%s %s\n", shellWord(folder), step)
+	}
+	if state := description.DefaultState(); state != "" {
+		fmt.Fprintf(out, "\nThe state is %s. It holds the cluster's keys: back it up, and keep it private.\n", filepath.Join(folder, state))
+	}
+}
+
+func describeModuleCall(out io.Writer, description stacks.Description, folder string, needs stackNeeds) {
+	source := filepath.ToSlash(folder)
+	if filepath.IsLocal(folder) {
+		source = "./" + source
+	}
+	fmt.Fprintf(out, "Next, call it from your project:\n  module %q {\n    source = %q\n", description.Name, source)
+	for _, variable := range slices.Sorted(maps.Keys(needs.Variables)) {
+		fmt.Fprintf(out, "    %s = var.%s\n", variable, variable)
+	}
+	fmt.Fprintln(out, "  }\n\nThe caller's backend and provider blocks apply, the API's endpoint included.")
+}
+
+func shellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

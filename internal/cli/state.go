@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/stacks"
+)
+
+// localState is what tells a live cluster's state from an empty one.
+type localState struct {
+	Outputs map[string]struct {
+		Value json.RawMessage `json:"value"`
+	} `json:"outputs"`
+	Resources []struct{} `json:"resources"`
+}
+
+func readState(name string) (state localState, err error) {
+	data, err := os.ReadFile(name)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && len(data) == 0 {
+		return state, nil
+	} else if err != nil {
+		return state, err
+	}
+	err = json.Unmarshal(data, &state)
+	return state, err
+}
+
+func (s localState) isEmpty() bool { return len(s.Outputs) == 0 && len(s.Resources) == 0 }
+
+// checkState finds a stack that would start with empty state beside its live
+// cluster. The state cannot refuse that itself, since Terraform would not read
+// it.
+func checkState(file *stacks.File, stackFolder string) spec.Problems {
+	var problems spec.Problems
+	name := file.Description.Name
+	own := filepath.Join(stackFolder, stacks.Description{Cluster: spec.Cluster{Name: name}}.DefaultState())
+	state, err := readState(own)
+	switch {
+	case err != nil:
+		// Terraform says what is wrong with it, and starts nothing.
+	case file.Description.DefaultState() == "":
+		if path, _ := file.Description.Backend["local"]["path"].(string); !state.isEmpty() && filepath.Base(path) != filepath.Base(own) {
+			problems.Warnf("backend", `%s still holds state; move it with "terraform init -migrate-state" before you apply, then delete the file`, own)
+		}
+	case state.isEmpty():
+		checkSiblings(&problems, file.Resolved, own)
+	}
+	return problems
+}
+
+func checkSiblings(problems *spec.Problems, cluster spec.Resolved, own string) {
+	addresses := map[string]bool{}
+	for _, node := range cluster.Nodes {
+		addresses[node.Address] = true
+	}
+	folder := filepath.Dir(own)
+	// The pattern is right, and a missing folder holds no state.
+	siblings, _ := fs.Glob(os.DirFS(folder), "terraform.*.tfstate")
+	for _, sibling := range siblings {
+		state, err := readState(filepath.Join(folder, sibling))
+		if err != nil {
+			problems.Warnf("name", "cannot read %s to see whether it is this cluster under another name: %v", filepath.Join(folder, sibling), err)
+		}
+		for _, output := range slices.Sorted(maps.Keys(state.Outputs)) {
+			address := strings.Trim(string(state.Outputs[output].Value), `"`)
+			if strings.HasSuffix(output, "_ip") && addresses[address] {
+				problems.Errorf("name", "%q has no state yet, but %s has a node at %s, so this would build a second cluster on a live one's addresses; "+
+					"a cluster cannot be renamed: set the name back to %s, destroy that cluster first, or use other addresses",
+					cluster.Cluster.Name, filepath.Join(folder, sibling), address, strings.TrimSuffix(strings.TrimPrefix(sibling, "terraform."), ".tfstate"))
+				return
+			}
+		}
+	}
+}

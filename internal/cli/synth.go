@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cdk3s/cdk3s/constructs/spec"
+)
+
+const defaultOutput = "cdktf.out"
+
+var errHCL = errors.New(`CDKTF's --hcl would write the node scripts as broken HCL, so nothing was written; ` +
+	`Terraform needs no CDKTF to read cdk.tf.json, and "cdk3s synth --module" writes a module for an HCL project`)
+
+type synthOptions struct {
+	file, output string
+	module       bool
+}
+
+func newSynth() *cobra.Command {
+	var options synthOptions
+	command := &cobra.Command{
+		Use:   "synth",
+		Short: "Write the cluster's Terraform stack",
+		Long: `Synth checks a description and writes DIR/stacks/<name>/cdk.tf.json, which
+Terraform or OpenTofu applies. A failure leaves earlier output whole.`,
+		Example: `  cdk3s synth
+  cdk3s synth -f prod.yaml -o build
+  cdk3s synth --module -o modules`,
+		Args: noArguments,
+		RunE: func(command *cobra.Command, _ []string) error { return synth(command, options) },
+	}
+	fileFlag(command, &options.file)
+	command.Flags().StringVarP(&options.output, "output", "o", "", "write into `DIR` (default $CDKTF_OUTDIR, or "+defaultOutput+")")
+	// It fails only for a flag that does not exist.
+	_ = command.MarkFlagDirname("output")
+	command.Flags().BoolVar(&options.module, "module", false, "write a module for an HCL project, with no provider or backend block")
+	return command
+}
+
+func synth(command *cobra.Command, options synthOptions) error {
+	if hcl, _ := strconv.ParseBool(os.Getenv("SYNTH_HCL_OUTPUT")); hcl {
+		return errHCL
+	}
+	file, err := load(command, options.file)
+	if err != nil {
+		return err
+	}
+	output := cmp.Or(options.output, os.Getenv("CDKTF_OUTDIR"), defaultOutput)
+	folder := filepath.Join(output, "stacks", file.Description.Name)
+	if !options.module {
+		if err := warnOrFail(command, file.Locate(checkState(file, folder))); err != nil {
+			return err
+		}
+	}
+
+	built, err := synthesize(file.Description)
+	if problems, ok := errors.AsType[spec.Problems](err); ok {
+		return file.Locate(problems)
+	} else if err != nil {
+		return err
+	}
+	if options.module {
+		if built.stack, err = asModule(built.stack); err != nil {
+			return err
+		}
+	}
+	err = replaceFiles(
+		outputFile{filepath.Join(output, manifestFile), built.manifest},
+		outputFile{filepath.Join(folder, stackFile), built.stack},
+	)
+	if err != nil {
+		return err
+	}
+	return printNextSteps(command.ErrOrStderr(), file, folder, built.stack, options.module)
+}

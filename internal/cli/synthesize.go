@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/aws/jsii-runtime-go"
+	"github.com/hashicorp/terraform-cdk-go/cdktf"
+
+	"github.com/cdk3s/cdk3s/stacks"
+)
+
+const (
+	stackFile    = "cdk.tf.json"
+	manifestFile = "manifest.json"
+
+	oldestNode, newestNode = 18, 60
+)
+
+var errNoNode = errors.New(`synth needs Node.js 20 or later, and there is no node on the PATH; install it from nodejs.org ("cdk3s check" works without it)`)
+
+// assembly is the files that CDKTF writes for one stack.
+type assembly struct{ stack, manifest []byte }
+
+// synthesize runs CDKTF in a scratch folder, so that it cannot harm earlier
+// output.
+func synthesize(description stacks.Description) (built assembly, err error) {
+	if _, err := exec.LookPath("node"); err != nil && os.Getenv("JSII_NODE") == "" {
+		return built, errNoNode
+	}
+	if err := silenceNodeBanners(); err != nil {
+		return built, err
+	}
+	scratch, err := os.MkdirTemp("", "cdk3s-")
+	if err != nil {
+		return built, err
+	}
+	defer os.RemoveAll(scratch)
+	defer func() {
+		// jsii reports all that goes wrong in Node by a panic.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("CDKTF failed; it needs a working Node.js 20 or later: %v", cause)
+		}
+	}()
+
+	app := cdktf.NewApp(&cdktf.AppConfig{Outdir: &scratch, StackTraces: jsii.Bool(false)})
+	if _, err := stacks.NewStack(app, description); err != nil {
+		return built, err
+	}
+	app.Synth()
+	if built.manifest, err = os.ReadFile(filepath.Join(scratch, manifestFile)); err != nil {
+		return built, err
+	}
+	built.stack, err = os.ReadFile(filepath.Join(scratch, "stacks", description.Name, stackFile))
+	return built, err
+}
+
+// silenceNodeBanners keeps jsii's notices about Node's release calendar from
+// burying our messages. Its notice about a release known to be broken stays.
+func silenceNodeBanners() error {
+	// jsii copied the environment at start-up; once closed, it reads it again.
+	defer jsii.Close()
+	const prefix = "JSII_SILENCE_WARNING_"
+	var majors []string
+	for major := oldestNode; major <= newestNode; major++ {
+		majors = append(majors, strconv.Itoa(major))
+	}
+	return cmp.Or(
+		os.Setenv(prefix+"END_OF_LIFE_NODE_VERSION", strings.Join(majors, ",")),
+		os.Setenv(prefix+"DEPRECATED_NODE_VERSION", "1"),
+		os.Setenv(prefix+"UNTESTED_NODE_VERSION", "1"),
+	)
+}
+
+// asModule removes what only a root module may have, and CDKTF's notes.
+func asModule(stack []byte) ([]byte, error) {
+	var blocks, settings map[string]json.RawMessage
+	if err := json.Unmarshal(stack, &blocks); err != nil {
+		return nil, err
+	}
+	if err := json.Unmarshal(blocks["terraform"], &settings); err != nil {
+		return nil, err
+	}
+	delete(blocks, "//")
+	delete(blocks, "provider")
+	delete(settings, "backend")
+	var terraform, module bytes.Buffer
+	if err := writeJSON(&terraform, settings); err != nil {
+		return nil, err
+	}
+	blocks["terraform"] = terraform.Bytes()
+	err := writeJSON(&module, blocks)
+	return module.Bytes(), err
+}

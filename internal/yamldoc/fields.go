@@ -1,0 +1,65 @@
+package yamldoc
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// Field is a struct's field that has a YAML key.
+type Field struct {
+	reflect.StructField
+	// Owner is the struct that declares it, which may be an inlined one.
+	Owner    reflect.Type
+	Key      string
+	Optional bool
+}
+
+// TakesMapping reports whether the field is YAML text that may also be written
+// as a mapping.
+func (f Field) TakesMapping() bool { return f.Tag.Get("text") == "yaml" }
+
+// Fields lists a struct's keys in order, those of inlined structs included.
+func Fields(structType reflect.Type) []Field {
+	var fields []Field
+	for field := range structType.Fields() {
+		key, option, _ := strings.Cut(field.Tag.Get("yaml"), ",")
+		switch {
+		case option == "inline":
+			for _, inner := range Fields(field.Type) {
+				inner.Index = slices.Concat(field.Index, inner.Index)
+				fields = append(fields, inner)
+			}
+		case key != "" && key != "-":
+			fields = append(fields, Field{StructField: field, Owner: structType, Key: key, Optional: option == "omitempty"})
+		}
+	}
+	return fields
+}
+
+// homesOf lists the paths of the structs within a type that have a key.
+func homesOf(key string, t reflect.Type, path string) []string {
+	switch t.Kind() {
+	case reflect.Pointer, reflect.Slice:
+		return homesOf(key, t.Elem(), path)
+	case reflect.Map:
+		return homesOf(key, t.Elem(), path+".<name>")
+	case reflect.Struct:
+		var homes []string
+		for _, field := range Fields(t) {
+			if field.Key == key {
+				homes = append(homes, path)
+			}
+			homes = append(homes, homesOf(key, field.Type, child(path, field.Key))...)
+		}
+		return homes
+	}
+	return nil
+}
+
+func child(path, key string) string {
+	if path == "" {
+		return key
+	}
+	return path + "." + key
+}

@@ -1,0 +1,110 @@
+// Package stacks reads the YAML description of a cluster, and builds its
+// Terraform stack. It imports every maker of machines; a Go program that
+// describes its cluster in code needs only the packages under constructs.
+package stacks
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/cdk3s/cdk3s/constructs/k3scluster"
+	"github.com/cdk3s/cdk3s/constructs/machine"
+	"github.com/cdk3s/cdk3s/constructs/proxmox"
+	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/internal/suggest"
+	"github.com/cdk3s/cdk3s/internal/usertext"
+	"github.com/cdk3s/cdk3s/internal/yamldoc"
+)
+
+// Description is all that a description file holds.
+type Description struct {
+	spec.Cluster `yaml:",inline"`
+	// Proxmox makes the nodes' VMs on Proxmox VE.
+	Proxmox *Proxmox `yaml:"proxmox,omitempty"`
+	// Backend is where Terraform keeps the state: one backend by its name,
+	// with its arguments, such as s3: {bucket: state, key: prod}. Default: the
+	// file terraform.<name>.tfstate beside the output folder.
+	Backend Backend `yaml:"backend,omitempty"`
+}
+
+// Proxmox is the proxmox section of a description.
+type Proxmox struct {
+	// Provider is the Terraform provider, telmate or bpg. Default telmate; it
+	// cannot change later.
+	Provider       string `yaml:"provider,omitempty" enum:"telmate,bpg"`
+	proxmox.Config `yaml:",inline"`
+}
+
+// maker returns the maker of machines that the description asks for, or nil.
+func (d Description) maker() (machine.Maker, spec.Problems) {
+	var problems spec.Problems
+	switch {
+	case d.Proxmox == nil:
+		problems.Errorf("proxmox", "missing; add it with the hosts and a template, such as proxmox: {hosts: [pve], template: 9000}")
+	case d.Proxmox.Provider == "" || d.Proxmox.Provider == "telmate":
+		return proxmox.Telmate(d.Proxmox.Config), nil
+	case d.Proxmox.Provider == "bpg":
+		return proxmox.BPG(d.Proxmox.Config), nil
+	default:
+		problems.Errorf("proxmox.provider", "%s is not a provider; %s",
+			usertext.Quote(d.Proxmox.Provider), suggest.Remedy(d.Proxmox.Provider, []string{"telmate", "bpg"}))
+		// bpg takes every setting, so the rest of the section is checked fairly.
+		return proxmox.BPG(d.Proxmox.Config), problems
+	}
+	return nil, problems
+}
+
+// Check finds all that is wrong with the description, and lists its nodes. It
+// starts no Node process.
+func (d Description) Check() (spec.Resolved, spec.Problems) {
+	maker, problems := d.maker()
+	problems = append(problems, d.Backend.check()...)
+	var resolved spec.Resolved
+	var more spec.Problems
+	if maker == nil {
+		resolved, more = spec.Resolve(d.Cluster)
+	} else {
+		resolved, more = k3scluster.Check(k3scluster.Config{Machines: maker, Cluster: d.Cluster})
+	}
+	return resolved, withoutMootWarnings(append(problems, more...))
+}
+
+// withoutMootWarnings drops the warnings about fields that are wrong anyway.
+func withoutMootWarnings(problems spec.Problems) spec.Problems {
+	wrong := map[string]bool{}
+	for _, problem := range problems {
+		wrong[problem.Field] = wrong[problem.Field] || !problem.Warning
+	}
+	return slices.DeleteFunc(problems, func(problem spec.Problem) bool { return problem.Warning && wrong[problem.Field] })
+}
+
+// File is a description that was read from YAML.
+type File struct {
+	// Description is what the file holds.
+	Description Description
+	// Resolved has its defaults and its nodes.
+	Resolved spec.Resolved
+
+	source *yamldoc.Source
+}
+
+// Load reads and checks a description. The problems have their file and line,
+// and the result is complete unless their Err is set. It starts no Node
+// process.
+func Load(name string) (*File, spec.Problems) {
+	var file File
+	var problems, more spec.Problems
+	file.source, problems = yamldoc.DecodeFile(name, &file.Description)
+	for key, addon := range file.Description.Addons {
+		if addon.File != "" && !filepath.IsAbs(addon.File) && !strings.Contains(addon.File, "://") {
+			addon.File = filepath.Join(filepath.Dir(name), addon.File)
+			file.Description.Addons[key] = addon
+		}
+	}
+	file.Resolved, more = file.Description.Check()
+	return &file, file.Locate(append(problems, more...))
+}
+
+// Locate gives problems the file and line of their fields, and sorts them so.
+func (f *File) Locate(problems spec.Problems) spec.Problems { return f.source.Locate(problems) }
