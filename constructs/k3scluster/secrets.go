@@ -80,7 +80,7 @@ func (g *graph) addPassword(id, movedFrom string) string {
 	if !g.hasProvider("random") {
 		randomprovider.NewRandomProvider(g.scope, jsii.String("random"), nil)
 	}
-	token := password.NewPassword(g.scope, &id, &password.PasswordConfig{
+	token := password.NewPassword(g.scope, jsii.String(id+"_password"), &password.PasswordConfig{
 		Length: jsii.Number(tokenLength), Special: false, Lifecycle: forever(),
 	})
 	name := g.prefix + terraformName(g.Name) + "_" + id
