@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cdk3s/cdk3s/internal/doctor"
+	"github.com/cdk3s/cdk3s/internal/pveclient"
+)
+
+func newDoctor() *cobra.Command {
+	var name string
+	command := &cobra.Command{
+		Use:   "doctor",
+		Short: "Ask Proxmox whether the description can be applied",
+		Long: `Doctor holds a description against the Proxmox API, and changes nothing. It
+checks the credentials, the privileges, the hosts, storages and bridges, the
+template, VMIDs and names, and the free memory and space. It logs in with the
+Terraform provider's own environment variables.`,
+		Example: `  export PM_API_TOKEN_ID='cdk3s@pve!terraform' PM_API_TOKEN_SECRET=...   # Telmate
+  export PROXMOX_VE_API_TOKEN='cdk3s@pve!terraform=...'                  # bpg
+  cdk3s doctor`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return runDoctor(command, name) },
+	}
+	fileFlag(command, &name)
+	return command
+}
+
+func runDoctor(command *cobra.Command, name string) error {
+	file, err := load(command, name)
+	if err != nil {
+		return err
+	}
+	settings := file.Description.Proxmox
+	if settings == nil {
+		return errors.New("doctor checks only Proxmox, and the description has no proxmox section")
+	}
+	client, err := pveclient.Connect(command.Context(), pveclient.Settings{
+		Provider: settings.Provider, Endpoint: settings.Endpoint, Insecure: settings.Insecure,
+	})
+	if err != nil {
+		return err
+	}
+	report, err := doctor.Check(command.Context(), client, doctor.Subject{
+		BPG: settings.Provider == "bpg", Config: settings.Config, Resolved: file.Resolved,
+	})
+	for _, problem := range file.Locate(report.Problems) {
+		fmt.Fprintln(command.ErrOrStderr(), problem)
+	}
+	if err != nil {
+		return fmt.Errorf("the checks are incomplete: %w", err)
+	}
+	if report.Problems.Err() != nil {
+		return errReported
+	}
+	fmt.Fprintf(command.ErrOrStderr(), "Proxmox VE %d.%d at %s is ready. VMs to make: %d; already there: %d.\n",
+		client.Major, client.Minor, client.Origin, len(file.Resolved.Nodes)-report.Existing, report.Existing)
+	return nil
+}
