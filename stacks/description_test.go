@@ -38,7 +38,7 @@ func TestOneCauseGivesOneMessage(t *testing.T) {
 		{strings.Replace(minimal, "count: 1", "count: one", 1), "a.yaml:4: controllers.count"},
 		{strings.Replace(minimal, "count: 1", "count: 1, memoryMiB: 4", 1), "the unit is MiB"},
 		{strings.Replace(minimal, "9000", "ubuntu", 1), "a.yaml:5: proxmox.template"},
-		{strings.Replace(minimal, "template", "tempalte", 1), "did you mean template?"},
+		{strings.Replace(minimal, "template", "template_", 1), "did you mean template?"},
 		{minimal + "backend: {S3: {}}", "a.yaml:6: backend.S3: \"S3\" is not a Terraform backend; did you mean s3?"},
 		{minimal + "backend: {s3: {}, gcs: {}}", "keep one backend"},
 		{minimal + "backend: {s3: {secret_key: hunter2}}", "backend.s3.secret_key: this is a secret"},
@@ -72,4 +72,30 @@ func TestAddonFilesStartAtTheDescription(t *testing.T) {
 	if got := file.Resolved.Cluster.Addons["policy"].Manifest; got != string(want) || problems != nil {
 		t.Errorf("got the manifest %q and %v", got, problems)
 	}
+}
+
+func FuzzLoad(f *testing.F) {
+	for _, name := range []string{"ha", "overridden"} {
+		text, err := os.ReadFile("testdata/" + name + ".yaml")
+		if err != nil {
+			f.Fatal(err)
+		}
+		f.Add(string(text))
+	}
+	name := filepath.Join(f.TempDir(), "a.yaml")
+	f.Fuzz(func(t *testing.T, text string) {
+		// An add-on's file could be any on this machine.
+		if err := os.WriteFile(name, []byte(strings.ReplaceAll(text, "file", "manifest")), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		file, problems := stacks.Load(name)
+		if problems.Err() == nil && len(file.Resolved.Nodes) == 0 {
+			t.Error("no mistake, and no node")
+		}
+		for _, problem := range problems {
+			if problem.File != name || problem.Message == "" {
+				t.Errorf("a problem lacks its file or message: %#v", problem)
+			}
+		}
+	})
 }

@@ -67,8 +67,8 @@ func (c *checker) expect(ok bool, field, value, wanted string) bool {
 }
 
 // expectText is expect for free text, which may be a token.
-func (c *checker) expectText(ok bool, field, value, wanted string) bool {
-	return c.expect(ok || tftext.HasToken(value), field, value, wanted)
+func (c *checker) expectText(ok bool, field, value, wanted string) {
+	c.expect(ok || tftext.HasToken(value), field, value, wanted)
 }
 
 func (c *checker) oneOf(field, value, what string, known []string) bool {

@@ -18,8 +18,9 @@ var (
 	starterIgnores string
 )
 
-// starterConfig names no language, since cdktf would then ask for its tools.
 const starterConfig = `{
+  "//": "cdktf demands a language and its tools; for typescript, Node.js is enough.",
+  "language": "typescript",
   "app": "cdk3s",
   "projectId": %q,
   "sendCrashReports": "false"

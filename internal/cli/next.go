@@ -53,7 +53,12 @@ func printNextSteps(out io.Writer, file *stacks.File, folder string, stack []byt
 }
 
 func describeApply(out io.Writer, description stacks.Description, folder string, needs stackNeeds) {
-	fmt.Fprintln(out, "Next, with terraform or tofu:")
+	heading, tool := "Next, with terraform or tofu:", "terraform -chdir="+shellWord(folder)
+	steps := []string{tool + " init", tool + " apply", tool + " output -raw kubeconfig > kubeconfig"}
+	if underCDKTF() {
+		heading, steps = "To apply it:", []string{"cdktf deploy", steps[2]}
+	}
+	fmt.Fprintln(out, heading)
 	for _, name := range slices.Sorted(maps.Keys(needs.Terraform.Providers)) {
 		if environment, ok := providerEnvironment[strings.ToLower(needs.Terraform.Providers[name].Source)]; ok {
 			if description.Proxmox == nil || description.Proxmox.Endpoint == "" {
@@ -65,8 +70,8 @@ func describeApply(out io.Writer, description stacks.Description, folder string,
 	for _, variable := range slices.Sorted(maps.Keys(needs.Variables)) {
 		fmt.Fprintf(out, "  export TF_VAR_%s=SECRET\n", variable)
 	}
-	for _, step := range []string{"init", "apply", "output -raw kubeconfig > kubeconfig"} {
-		fmt.Fprintf(out, "  terraform -chdir=%s %s\n", shellWord(folder), step)
+	for _, step := range steps {
+		fmt.Fprintln(out, " ", step)
 	}
 	if state := description.DefaultState(); state != "" {
 		fmt.Fprintf(out, "\nThe state is %s. It holds the cluster's keys: back it up, and keep it private.\n", filepath.Join(folder, state))

@@ -71,6 +71,7 @@ cluster, and changes it safely later. Without a subcommand it runs synth.`
 		newCheck(),
 		newDoctor(),
 		newInit(),
+		newRestart(),
 		newSchema(),
 		newSynth(),
 	)

@@ -43,9 +43,16 @@ Terraform or OpenTofu applies. A failure leaves earlier output whole.`,
 	return command
 }
 
+// underCDKTF reports whether the cdktf command runs us as its app.
+func underCDKTF() bool { return os.Getenv("CDKTF_CONTINUE_SYNTH_ON_ERROR_ANNOTATIONS") != "" }
+
 func synth(command *cobra.Command, options synthOptions) error {
 	if hcl, _ := strconv.ParseBool(os.Getenv("SYNTH_HCL_OUTPUT")); hcl {
 		return errHCL
+	}
+	if underCDKTF() {
+		// It shows all of an app's standard error as errors.
+		command.SetErr(command.OutOrStdout())
 	}
 	file, err := load(command, options.file)
 	if err != nil {

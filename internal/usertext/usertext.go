@@ -20,7 +20,7 @@ const longestQuote = 80
 var (
 	// The last form is the start of an OpenSSH key's base64 body.
 	privateKey  = regexp.MustCompile(`PRIVATE KEY|PuTTY-User-Key-File|b3BlbnNzaC1rZXktdjE`)
-	credentials = regexp.MustCompile(`(?s)(://|^[^/@\s]+:).*@`)
+	credentials = regexp.MustCompile(`(?s)(://|^[^/@\s:]+:(?://)?).*@`)
 	numberToken = regexp.MustCompile(`-1\.\d{10,16}e\+289`)
 )
 

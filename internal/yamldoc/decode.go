@@ -206,7 +206,7 @@ func (d *decoder) unknownKey(entry entry, fields []Field, path string) {
 	nearest := suggest.Nearest(entry.key, keys)
 	homes := homesOf(entry.key, d.root, "")
 	// What the user meant to set is missing for this reason alone.
-	if nearest != "" {
+	if _, set := d.lines[child(path, nearest)]; nearest != "" && !set {
 		d.unread[child(path, nearest)] = true
 	}
 	if len(homes) > 0 && !strings.Contains(strings.ToLower(nearest), strings.ToLower(entry.key)) {

@@ -28,6 +28,16 @@ const (
 
 var syntaxError = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 
+// slips are causes of syntax errors that the parser's words do not give away.
+var slips = []struct {
+	pattern *regexp.Regexp
+	remedy  string
+}{
+	{regexp.MustCompile(`^ *\t`), "indent with spaces, not tabs"},
+	{regexp.MustCompile(`^[^#]*\x{a0}`), "the line has a no-break space; retype its spaces"},
+	{regexp.MustCompile("^```"), "remove the Markdown fence"},
+}
+
 // lineError is a mistake that ends the reading of a file.
 type lineError struct {
 	line    int
@@ -71,11 +81,13 @@ func explainSyntax(err error, data []byte) *lineError {
 	if strings.Contains(reason, "UTF-8") {
 		return errorAt(line, "the file is not UTF-8 text (%s); save it as UTF-8", reason)
 	}
-	// The parser's line is where the construct began, at or before the mistake.
+	// The parser's line may be one before or after the mistake.
 	lines := strings.Split(string(data), "\n")
-	for i := max(line-1, 0); i < len(lines); i++ {
-		if indent := strings.TrimLeft(lines[i], " "); strings.HasPrefix(indent, "\t") || strings.HasPrefix(indent, "\u00a0") {
-			return errorAt(i+1, "this is not YAML (%s); indent with plain spaces, not with %q", reason, []rune(indent)[0])
+	for i := max(line-2, 0); i < min(line+1, len(lines)); i++ {
+		for _, slip := range slips {
+			if slip.pattern.MatchString(lines[i]) {
+				return errorAt(i+1, "this is not YAML (%s); %s", reason, slip.remedy)
+			}
 		}
 	}
 	return errorAt(line, "this is not YAML (%s); check the indentation, brackets and quotes from here on", reason)

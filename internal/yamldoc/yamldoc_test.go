@@ -103,7 +103,9 @@ func TestMistakes(t *testing.T) {
 		{bomb, "past the limit of 8 MiB"},
 		{"free: &a {b: *a}", "an alias inside its own anchor"},
 		{"name: a\n---\nname: b", "a.yaml:2: a second document"},
-		{"name: a\nk3s:\n\tversion: b", `a.yaml:3: this is not YAML (found character that cannot start any token); indent with plain spaces, not with '\t'`},
+		{"name: a\nk3s:\n\tversion: b", `a.yaml:3: this is not YAML (found character that cannot start any token); indent with spaces, not tabs`},
+		{"# a\nname:\u00a0a\nk3s:\n", "a.yaml:2: this is not YAML (mapping values are not allowed in this context); the line has a no-break space"},
+		{"```yaml\nname: a\n```", "remove the Markdown fence"},
 		{"name: [a", "this is not YAML"},
 		{"name: caf\xe9\n", "save it as UTF-8"},
 		{"- a", "a.yaml:1: got a list"},
@@ -142,6 +144,7 @@ controllers:
   taints:
     - a
     - b
+  taint: c
 `)
 	var got []string
 	for _, problem := range source.Locate(spec.Problems{
