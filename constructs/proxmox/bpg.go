@@ -154,7 +154,11 @@ func (b bpg) disks(v vm, image *string) *[]*bpgvm.VirtualEnvironmentVmDisk {
 func bpgCards(v vm) *[]*bpgvm.VirtualEnvironmentVmNetworkDevice {
 	cards := make([]*bpgvm.VirtualEnvironmentVmNetworkDevice, len(v.cards))
 	for i, card := range v.cards {
-		cards[i] = &bpgvm.VirtualEnvironmentVmNetworkDevice{Model: new("virtio"), Bridge: text(card.Bridge), VlanId: number(card.VLAN), Mtu: number(card.MTU)}
+		cards[i] = &bpgvm.VirtualEnvironmentVmNetworkDevice{
+			Model: new("virtio"), Bridge: text(card.Bridge), VlanId: new(float64(card.VLAN)), Mtu: new(float64(card.MTU)),
+			// Each field left out becomes a null, which costs a call to Node.
+			Disconnected: new(false), Firewall: new(false), Queues: new(0.0), RateLimit: new(0.0), Trunks: new(""),
+		}
 	}
 	return &cards
 }

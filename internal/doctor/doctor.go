@@ -37,12 +37,11 @@ type Report struct {
 // Check holds a description against the cluster. An error means that the API
 // stopped answering; the report then has what was found until then.
 func Check(ctx context.Context, client *pveclient.Client, subject Subject) (Report, error) {
-	e := &exam{
-		ctx: ctx, client: client, Subject: subject,
-		hosts: map[string]*host{}, own: map[string]*api.ClusterResource{},
-		held: map[string]api.Permission{}, missing: map[string][]string{}, configs: map[uint64]vmConfig{}, said: map[string]bool{},
-	}
+	e := newExam(ctx, client, subject)
 	e.Config.Bridge = cmp.Or(e.Config.Bridge, pve.DefaultBridge)
+	if e.isPowerless() {
+		return Report{Problems: e.problems}, nil
+	}
 	for _, step := range []func(){
 		e.readHosts, e.findVMs, e.checkGrownDisks, e.checkVMPrivileges, e.checkPool,
 		e.checkSource, e.checkStorages, e.checkBridges, e.checkCapacity, e.reportPrivileges,
@@ -76,6 +75,14 @@ type exam struct {
 	// held and missing are privileges, by path.
 	held    map[string]api.Permission
 	missing map[string][]string
+}
+
+func newExam(ctx context.Context, client *pveclient.Client, subject Subject) *exam {
+	return &exam{
+		ctx: ctx, client: client, Subject: subject,
+		hosts: map[string]*host{}, own: map[string]*api.ClusterResource{},
+		held: map[string]api.Permission{}, missing: map[string][]string{}, configs: map[uint64]vmConfig{}, said: map[string]bool{},
+	}
 }
 
 // host is a Proxmox node. Its figures are 0 without the privilege Sys.Audit.

@@ -84,21 +84,30 @@ func (e *exam) checkVMPrivileges() {
 	}
 }
 
+// isPowerless reports an account without any role, such as a token that was
+// made with privilege separation and then forgotten.
+func (e *exam) isPowerless() bool {
+	if held := get[api.Permissions](e, "/access/permissions"); e.err != nil || len(held) > 0 {
+		return false
+	}
+	e.errorf("proxmox", "%s has no privileges at all; give it the role from docs/proxmox.md: %s", e.client.Account, e.grant("/"))
+	return true
+}
+
 func (e *exam) reportPrivileges() {
-	if len(e.missing) == 0 {
-		return
-	}
-	account := e.client.Account
-	grant := "--users " + account
-	if strings.Contains(account, "!") {
-		grant = "--tokens '" + account + "', and the same with --users for its user"
-	}
-	if len(get[api.Permissions](e, "/access/permissions")) == 0 {
-		e.errorf("proxmox", "%s has no privileges at all; give it the role from docs/proxmox.md with: pveum acl modify / --roles ROLE %s", account, grant)
-		return
-	}
 	for _, path := range sortedKeys(e.missing) {
-		e.errorf("proxmox", "%s lacks %s on %s; grant a role with them: pveum acl modify %[3]s --roles ROLE %s",
-			account, strings.Join(e.missing[path], ", "), path, grant)
+		e.errorf("proxmox", "%s lacks %s on %s; add that to its role, or grant another: %s",
+			e.client.Account, strings.Join(e.missing[path], ", "), path, e.grant(path))
 	}
+}
+
+// grant is the command that gives the account a role. A token can do no more
+// than its user, so both need it.
+func (e *exam) grant(path string) string {
+	user, _, isToken := strings.Cut(e.client.Account, "!")
+	command := "pveum acl modify " + path + " --roles ROLE --users " + user
+	if isToken {
+		command += " --tokens '" + e.client.Account + "'"
+	}
+	return command
 }

@@ -111,7 +111,7 @@ func (v variables) login() (account string, login proxmox.Option, err error) {
 	case id == "" && secret == "":
 		return "", nil, fmt.Errorf("no credentials; export %s as %s (docs/proxmox.md shows how to make a token)", v.token, form)
 	case secret == "" || !strings.Contains(id, "@") || !strings.Contains(id, "!"):
-		return "", nil, fmt.Errorf("the token is incomplete; export %s as %s, in single quotes because of the !", v.token, form)
+		return "", nil, fmt.Errorf("the token is incomplete; export %s as %s, in single quotes", v.token, form)
 	}
 	return id, proxmox.WithAPIToken(id, secret), nil
 }
