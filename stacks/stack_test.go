@@ -17,6 +17,7 @@ import (
 	"github.com/cdk3s/cdk3s/constructs/k3scluster"
 	"github.com/cdk3s/cdk3s/constructs/proxmox"
 	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/internal/schematest"
 	"github.com/cdk3s/cdk3s/stacks"
 )
 
@@ -66,7 +67,11 @@ func TestSnapshots(t *testing.T) {
 			t.Run(name+"-"+provider, func(t *testing.T) {
 				description := load(t, name)
 				description.Proxmox.Provider = provider
-				snapshots.Assert(t, name+"-"+provider, synth(t, description))
+				stack := synth(t, description)
+				if err := schematest.Check(stack); err != nil {
+					t.Error(err)
+				}
+				snapshots.Assert(t, name+"-"+provider, stack)
 			})
 		}
 	}
