@@ -1,13 +1,13 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/cdk3s/cdk3s/internal/doctor"
 	"github.com/cdk3s/cdk3s/internal/pveclient"
+	"github.com/cdk3s/cdk3s/stacks"
 )
 
 func newDoctor() *cobra.Command {
@@ -35,12 +35,7 @@ func runDoctor(command *cobra.Command, name string) error {
 		return err
 	}
 	settings := file.Description.Proxmox
-	if settings == nil {
-		return errors.New("doctor checks only Proxmox, and the description has no proxmox section")
-	}
-	client, err := pveclient.Connect(command.Context(), pveclient.Settings{
-		Provider: settings.Provider, Endpoint: settings.Endpoint, Insecure: settings.Insecure,
-	})
+	client, err := connect(command, settings)
 	if err != nil {
 		return err
 	}
@@ -59,4 +54,13 @@ func runDoctor(command *cobra.Command, name string) error {
 	fmt.Fprintf(command.ErrOrStderr(), "Proxmox VE %d.%d at %s is ready. VMs to make: %d; already there: %d.\n",
 		client.Major, client.Minor, client.Origin, len(file.Resolved.Nodes)-report.Existing, report.Existing)
 	return nil
+}
+
+func connect(command *cobra.Command, settings *stacks.Proxmox) (*pveclient.Client, error) {
+	if settings == nil {
+		return nil, fmt.Errorf("%s works only on Proxmox, and the description has no proxmox section", command.Name())
+	}
+	return pveclient.Connect(command.Context(), pveclient.Settings{
+		Provider: settings.Provider, Endpoint: settings.Endpoint, Insecure: settings.Insecure,
+	})
 }

@@ -68,6 +68,7 @@ cluster, and changes it safely later. Without a subcommand it runs synth.`
 	root.SetVersionTemplate("cdk3s {{.Version}}\n")
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.AddCommand(
+		newAdopt(),
 		newCheck(),
 		newDoctor(),
 		newInit(),
