@@ -83,18 +83,10 @@ func (g *graph) addPassword(id, movedFrom string) string {
 	token := password.NewPassword(g.scope, jsii.String(id+"_password"), &password.PasswordConfig{
 		Length: jsii.Number(tokenLength), Special: false, Lifecycle: forever(),
 	})
-	name := g.prefix + terraformName(g.Name) + "_" + id
+	name := g.prefix + g.Name + "_" + id
 	token.OverrideLogicalId(&name)
 	moveFrom(token, movedFrom, "random_password."+name)
 	return g.ref("random_password.%s.result", name)
-}
-
-// A cluster's name may start with a digit; a Terraform name may not.
-func terraformName(name string) string {
-	if name[0] >= '0' && name[0] <= '9' {
-		return "_" + name
-	}
-	return name
 }
 
 func (g *graph) addKey(name string, config privatekey.PrivateKeyConfig) cdktf.TerraformResource {
