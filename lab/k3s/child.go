@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -16,9 +17,10 @@ type child struct {
 	process *os.Process
 	logPath string
 	exited  chan struct{}
+	stopped atomic.Bool
 }
 
-// startChild calls fail, with the end of the log, when the child exits.
+// startChild calls fail, with the end of the log, when the child exits unasked.
 func startChild(name string, args []string, fail context.CancelCauseFunc) (*child, error) {
 	logFile, err := openLog(name+".log", os.O_TRUNC)
 	if err != nil {
@@ -34,10 +36,12 @@ func startChild(name string, args []string, fail context.CancelCauseFunc) (*chil
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	c := &child{cmd.Process, logFile.Name(), make(chan struct{})}
+	c := &child{process: cmd.Process, logPath: logFile.Name(), exited: make(chan struct{})}
 	go func() {
 		_ = cmd.Wait()
-		fail(fmt.Errorf("%s exited: %s: %s", name, cmd.ProcessState, c.complaint()))
+		if !c.stopped.Load() {
+			fail(fmt.Errorf("%s exited: %s: %s", name, cmd.ProcessState, c.complaint()))
+		}
 		close(c.exited)
 	}()
 	return c, nil
@@ -58,6 +62,7 @@ func (c *child) complaint() string {
 }
 
 func (c *child) stop(grace time.Duration) {
+	c.stopped.Store(true)
 	_ = c.process.Signal(syscall.SIGTERM)
 	select {
 	case <-c.exited:

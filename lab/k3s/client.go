@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"strings"
 	"time"
@@ -72,9 +73,13 @@ func (c client) patch(ctx context.Context, path string, in object) error {
 	return c.call(ctx, http.MethodPatch, path, "application/merge-patch+json", in, nil)
 }
 
-// patchStatus merges conditions by type, so that other writers' conditions stay.
+// merge is a patch that keeps other writers' conditions and finalizers.
+func (c client) merge(ctx context.Context, path string, in object) error {
+	return c.call(ctx, http.MethodPatch, path, "application/strategic-merge-patch+json", in, nil)
+}
+
 func (c client) patchStatus(ctx context.Context, path string, status object) error {
-	return c.call(ctx, http.MethodPatch, path+"/status", "application/strategic-merge-patch+json", object{"status": status}, nil)
+	return c.merge(ctx, path+"/status", object{"status": status})
 }
 
 func (c client) apply(ctx context.Context, path string, in object) error {
@@ -118,6 +123,10 @@ func (c client) send(request *http.Request) ([]byte, error) {
 	if err != nil {
 		// The other connections lead to the same, perhaps dead, server.
 		c.http.CloseIdleConnections()
+		if failure := new(net.OpError); errors.As(err, &failure) {
+			// Without the local port, one outage is one line in the log.
+			return nil, fmt.Errorf("%s: %w", request.URL, failure.Err)
+		}
 		return nil, err
 	}
 	defer response.Body.Close()

@@ -107,7 +107,7 @@ func (s *server) startEtcd(ctx context.Context) (err error) {
 			return fmt.Errorf("etcd cluster join failed: %w", err)
 		}
 	}
-	if s.etcd, err = startChild("etcd", withExtraArgs(args, s.cfg.list("etcd-arg")), s.fail); err != nil {
+	if err := s.spawnEtcd(ctx, withExtraArgs(args, s.cfg.list("etcd-arg"))); err != nil {
 		return err
 	}
 	if s.db, err = dialEtcd(s.path("")); err != nil {
@@ -120,6 +120,24 @@ func (s *server) startEtcd(ctx context.Context) (err error) {
 		}
 		return nil
 	})
+}
+
+// spawnEtcd starts a learner twice. The leader's snapshot swallows the request
+// with which a learner announces itself, and etcd would wait 9 s to repeat it.
+func (s *server) spawnEtcd(ctx context.Context, args []string) (err error) {
+	if s.etcd, err = startChild("etcd", args, s.fail); err != nil || s.mode != joinCluster {
+		return err
+	}
+	for deadline := time.Now().Add(requestTimeout); ctx.Err() == nil && time.Now().Before(deadline); {
+		received, _ := filepath.Glob(s.path(etcdDir + "/member/snap/*.snap"))
+		time.Sleep(100 * time.Millisecond)
+		if unapplied, _ := filepath.Glob(s.path(etcdDir + "/member/snap/*.snap.db")); len(received) > 0 && len(unapplied) == 0 {
+			s.etcd.stop(0)
+			s.etcd, err = startChild("etcd", args, s.fail)
+			break
+		}
+	}
+	return err
 }
 
 func (s *server) etcdArgs(dir, listen string) map[string]string {

@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v2"
@@ -27,24 +26,6 @@ var (
 	kubeletLabel  = regexp.MustCompile(`^(([^/]*\.)?(node|kubelet)\.kubernetes\.io/.*` +
 		`|kubernetes\.io/(hostname|os|arch)|beta\.kubernetes\.io/(os|arch|instance-type)` +
 		`|(topology|failure-domain\.beta)\.kubernetes\.io/(zone|region))$`)
-
-	kubeletCounts = strings.Fields(`max-pods pods-per-core pod-max-pids max-open-files v port read-only-port healthz-port
-		image-gc-high-threshold image-gc-low-threshold container-log-max-files event-qps event-burst kube-api-qps
-		kube-api-burst registry-qps registry-burst eviction-max-pod-grace-period oom-score-adj node-status-max-images`)
-	kubeletFlags = strings.Fields(`address allowed-unsafe-sysctls anonymous-auth authentication-token-webhook
-		authorization-mode cert-dir cgroup-driver cgroup-root cgroups-per-qos client-ca-file cloud-provider cluster-dns
-		cluster-domain config config-dir container-log-max-size container-runtime-endpoint cpu-cfs-quota
-		cpu-cfs-quota-period cpu-manager-policy cpu-manager-policy-options cpu-manager-reconcile-period
-		enable-debugging-handlers enforce-node-allocatable eviction-hard eviction-minimum-reclaim
-		eviction-pressure-transition-period eviction-soft eviction-soft-grace-period fail-cgroupv1 fail-swap-on
-		feature-gates hairpin-mode healthz-bind-address hostname-override image-credential-provider-bin-dir
-		image-credential-provider-config kube-reserved kube-reserved-cgroup kubelet-cgroups logging-format
-		make-iptables-util-chains memory-manager-policy minimum-image-ttl-duration node-ip node-labels
-		node-status-update-frequency pod-manifest-path protect-kernel-defaults provider-id register-with-taints
-		reserved-cpus reserved-memory resolv-conf root-dir rotate-certificates rotate-server-certificates
-		runtime-cgroups runtime-request-timeout seccomp-default serialize-image-pulls streaming-connection-idle-timeout
-		sync-frequency system-reserved system-reserved-cgroup tls-cert-file tls-cipher-suites tls-min-version
-		tls-private-key-file topology-manager-policy topology-manager-scope volume-plugin-dir volume-stats-agg-period`)
 )
 
 // host is what servers and agents have in common, checked.
@@ -148,20 +129,6 @@ func parseTaints(specs []string) ([]taint, error) {
 		taints = append(taints, taint{Key: key, Value: value, Effect: effect})
 	}
 	return taints, nil
-}
-
-func checkKubeletArgs(args []string) error {
-	for _, arg := range withExtraArgs(nil, args) {
-		name, value, _ := strings.Cut(arg[2:], "=")
-		if slices.Contains(kubeletCounts, name) {
-			if _, err := strconv.Atoi(value); err != nil {
-				return fmt.Errorf("failed to parse kubelet flag: invalid argument %q for --%s", value, name)
-			}
-		} else if !slices.Contains(kubeletFlags, name) {
-			return fmt.Errorf("failed to parse kubelet flag: unknown flag: --%s", name)
-		}
-	}
-	return nil
 }
 
 func checkRegistries(path string) error {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"maps"
 	"net/http"
 	"os"
@@ -38,10 +37,6 @@ func (h *host) login(ctx context.Context, joinToken token, url string) (*kubelet
 	var pair keyPair
 	err = retry(ctx, 500*time.Millisecond, "Waiting to retrieve agent configuration", func(ctx context.Context) (err error) {
 		if k.supervisor, ca, err = joinToken.login(ctx, url); err != nil {
-			// The address of a failed connection differs each time, and would flood the log.
-			if strings.Contains(err.Error(), "connection reset") {
-				return fmt.Errorf("failed to get CA certs: no server answers at %s", h.cfg.text("server"))
-			}
 			return err
 		}
 		defer k.supervisor.http.CloseIdleConnections()

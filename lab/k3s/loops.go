@@ -10,20 +10,23 @@ import (
 // fatalError ends a retry.
 type fatalError struct{ error }
 
-var errAgain = errors.New("")
+// errAgain asks for another try, and is not logged.
+var errAgain = errors.New("again")
 
 // retry calls step until it succeeds or is fatal, and logs each new error once.
 func retry(ctx context.Context, period time.Duration, what string, step func(context.Context) error) error {
-	var logged string
+	logged := map[string]bool{}
 	for ctx.Err() == nil {
 		err := step(ctx)
 		if err == nil || errors.As(err, new(fatalError)) {
 			return err
 		}
-		if err.Error() != logged && !errors.Is(err, errAgain) && ctx.Err() == nil {
+		if errors.Is(err, errAgain) {
+			clear(logged)
+		} else if !logged[err.Error()] && ctx.Err() == nil {
+			logged[err.Error()] = true
 			log.Printf("%s: %v", what, err)
 		}
-		logged = err.Error()
 		select {
 		case <-ctx.Done():
 		case <-time.After(period):

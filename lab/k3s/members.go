@@ -41,7 +41,8 @@ func (s *server) manageLearners() func(context.Context) error {
 		if firstSeen[learner.ID].IsZero() {
 			firstSeen[learner.ID] = time.Now()
 		}
-		if s.db.promote(ctx, learner) == nil {
+		// A learner has no name until it serves, and a vote before that would risk quorum.
+		if learner.Name != "" && s.db.promote(ctx, learner) == nil {
 			log.Printf("Promoted learner at %s", learner.address())
 		} else if time.Since(firstSeen[learner.ID]) > learnerPatience {
 			return s.db.evict(ctx, learner)

@@ -212,5 +212,5 @@ func (s *server) markNode(ctx context.Context) error {
 		meta["annotations"] = object{memberNameAnnotation: s.memberName, memberAddressAnnotation: s.addresses[0]}
 		meta["finalizers"] = []string{memberFinalizer}
 	}
-	return s.api.call(ctx, "PATCH", nodesPath+"/"+s.name, "application/strategic-merge-patch+json", object{"metadata": meta}, nil)
+	return s.api.merge(ctx, nodesPath+"/"+s.name, object{"metadata": meta})
 }

@@ -145,6 +145,8 @@ func releaseVIP() error {
 	held, err := os.ReadFile(heldVIPFile)
 	if os.IsNotExist(err) {
 		return nil
+	} else if err != nil {
+		return err
 	}
 	_, err = ip(append([]string{"address", "flush"}, strings.Fields(string(held))...)...)
 	return errors.Join(err, os.Remove(heldVIPFile))
