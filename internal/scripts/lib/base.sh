@@ -10,7 +10,10 @@ export SYSTEMD_PAGER=cat SYSTEMD_COLORS=0
 state=/var/lib/cdk3s
 data=/var/lib/rancher/k3s
 etc=/etc/rancher/k3s
-here=$(uname -n | cut -d. -f1)
+# An adopted machine's name may have capitals or a domain.
+short_name() { uname -n | cut -d. -f1 | tr '[:upper:]' '[:lower:]'; }
+is_here() { [ "$here" = "${hostname%%.*}" ]; }
+here=$(short_name)
 
 value() { printf '%s\n' "${values:?}" | sed -n "s|^$1 ||p" | base64 -d; }
 say() { printf '%s: %s: %s\n' "$hostname" "$step" "$*"; }

@@ -11,14 +11,14 @@ await_cloud_init() {
 	cloud_init_is_over && return
 	say "waiting for cloud-init"
 	within "$ready_timeout" cloud_init_is_over || fail "cloud-init did not finish within $ready_timeout s. See /var/log/cloud-init-output.log"
-	here=$(uname -n | cut -d. -f1)
+	here=$(short_name)
 }
 
 # is_unclaimed: k3s runs here, and cdk3s did not put it there.
 is_unclaimed() { [ ! -s "$state/cluster" ] && { has_datastore || [ -f "$data/agent/kubelet.kubeconfig" ]; }; }
 
 check_identity() {
-	[ "$here" = "$hostname" ] ||
+	is_here ||
 		fail "the machine at $(value address) is called $here. Nothing was changed on it. Give the node a free address, or set its hostname"
 	if is_foreign && [ -n "$(value adopted)" ]; then
 		fail "the running token is another one. Nothing was changed. Set adopted.tokenVariable, and give that variable the content of $data/server/token"
@@ -32,8 +32,8 @@ check_adoptable() {
 	running=$(installed_version)
 	[ "$running" = "$(value version)" ] ||
 		fail "it runs k3s $running. Nothing was changed. Set k3s.version: $running, and upgrade in a later apply"
-	[ "$unit" != k3s ] || has_datastore || fail "k3s runs here as an agent or on an external datastore. Nothing was changed"
-	[ "$unit" = k3s ] || ! has_datastore || fail "k3s runs here as a server. Nothing was changed. Describe this node as a controller"
+	[ "$unit" != k3s ] || has_datastore || fail "k3s runs here as an agent or on an external datastore. Nothing was changed. If it is an agent, start again from the state as it was before this apply, with cdk3s adopt --controllers"
+	[ "$unit" = k3s ] || ! has_datastore || fail "k3s runs here as a server. Nothing was changed. Start again from the state as it was before this apply, with cdk3s adopt --controllers"
 	within 30 is_healthy || fail "k3s is installed here, but the Node $hostname is not Ready. Nothing was changed. Repair it, or list $node in operations.skip"
 }
 

@@ -19,7 +19,7 @@ receive() {
 
 # recall adds the values that the prepare step received.
 recall() {
-	if [ ! -s "$state/desired" ] || [ "$here" != "$hostname" ] || is_foreign; then
+	if [ ! -s "$state/desired" ] || ! is_here || is_foreign; then
 		fail "the machine at $(value address) is not the one that was prepared"
 	fi
 	values=$(printf '%s\n%s' "$values" "$(cat "$state/desired")")
