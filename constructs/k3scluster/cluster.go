@@ -104,8 +104,23 @@ func NewK3sCluster(scope constructs.Construct, id string, config Config) (cluste
 	return cluster, nil
 }
 
-// Fqn makes the cluster a valid entry of DependsOn.
-func (c *K3sCluster) Fqn() *string { return c.ready.Fqn() }
+// Fqn makes the cluster a valid entry of DependsOn. In another stack, such an
+// entry puts that stack after the cluster's.
+func (c *K3sCluster) Fqn() *string { return cdktf.Lazy_StringValue(&dependency{c.ready}, nil) }
+
+// dependency is an entry of depends_on. From another stack CDKTF would name an
+// output of the remote state, where Terraform takes only a whole object.
+type dependency struct{ target cdktf.TerraformResource }
+
+// Produce is called by CDKTF.
+func (d *dependency) Produce(context cdktf.IResolveContext) *string {
+	ours, theirs := d.target.CdktfStack(), cdktf.TerraformStack_Of(context.Scope())
+	if *ours.Node().Path() == *theirs.Node().Path() {
+		return d.target.Fqn()
+	}
+	theirs.AddDependency(ours)
+	return theirs.RegisterIncomingCrossStackReference(ours).Fqn()
+}
 
 // Warnings lists the choices in the config that work but are unwise.
 func (c *K3sCluster) Warnings() spec.Problems { return slices.Clone(c.warnings) }
