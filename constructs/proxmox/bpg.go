@@ -52,11 +52,12 @@ func (b bpg) Make(scope constructs.Construct, order machine.Order) (machine.Grou
 		return machine.Group{}, err
 	}
 	images := b.downloads(scope, order, configured)
+	keys := binding.Expr[[]*string]("${" + order.PublicKeys + "}")
 	var group machine.Group
 	for _, node := range order.Nodes {
 		v := bpgDialect.vmOf(b.config, order, node)
 		arguments := b.arguments(order, v, images[v.Host])
-		arguments.Provider = configured
+		arguments.Provider, arguments.Initialization.UserAccount.Keys = configured, keys
 		// The provider does not read a clone's SMBIOS UUID.
 		identity := "network_device[0].mac_address"
 		group.Machines = append(group.Machines, v.machine(bpgvm.NewVirtualEnvironmentVm(scope, v.constructID(), arguments), identity))
@@ -156,7 +157,6 @@ func bpgCards(v vm) *[]*bpgvm.VirtualEnvironmentVmNetworkDevice {
 	for i, card := range v.cards {
 		cards[i] = &bpgvm.VirtualEnvironmentVmNetworkDevice{
 			Model: new("virtio"), Bridge: text(card.Bridge), VlanId: new(float64(card.VLAN)), Mtu: new(float64(card.MTU)),
-			// Each field left out becomes a null, which costs a call to Node.
 			Disconnected: new(false), Firewall: new(false), Queues: new(0.0), RateLimit: new(0.0), Trunks: new(""),
 		}
 	}
@@ -192,10 +192,7 @@ func bpgCloudInit(order machine.Order, v vm) *bpgvm.VirtualEnvironmentVmInitiali
 		DatastoreId: text(v.Storage),
 		Upgrade:     new(false),
 		IpConfig:    &addresses,
-		UserAccount: &bpgvm.VirtualEnvironmentVmInitializationUserAccount{
-			Username: text(order.Cluster.SSH.User),
-			Keys:     binding.Expr[[]*string]("${" + order.PublicKeys + "}"),
-		},
+		UserAccount: &bpgvm.VirtualEnvironmentVmInitializationUserAccount{Username: text(order.Cluster.SSH.User)},
 	}
 	if len(network.DNS) > 0 || network.SearchDomain != "" {
 		c.Dns = &bpgvm.VirtualEnvironmentVmInitializationDns{Servers: texts(network.DNS), Domain: text(network.SearchDomain)}

@@ -28,7 +28,7 @@ type Type struct {
 // Self points to a struct whose first field embeds cdktf.TerraformResource.
 // InitResource panics if [Validate] refuses config.
 func (t Type) InitResource(self cdktf.TerraformResource, scope constructs.Construct, id *string, config any) Path {
-	e := t.newElement(id, config)
+	e := t.newElement(scope, id, config)
 	e.target = self
 	create("cdktf.TerraformResource", self, scope, id, t.metaArguments(config))
 	return Path{element: e}
@@ -36,7 +36,7 @@ func (t Type) InitResource(self cdktf.TerraformResource, scope constructs.Constr
 
 // InitDataSource is [Type.InitResource] for a data source.
 func (t Type) InitDataSource(self cdktf.TerraformDataSource, scope constructs.Construct, id *string, config any) Path {
-	e := t.newElement(id, config)
+	e := t.newElement(scope, id, config)
 	e.target = self
 	create("cdktf.TerraformDataSource", self, scope, id, t.metaArguments(config))
 	return Path{element: e}
@@ -44,7 +44,7 @@ func (t Type) InitDataSource(self cdktf.TerraformDataSource, scope constructs.Co
 
 // InitProvider is [Type.InitResource] for a provider. It pins the provider to t.Version.
 func (t Type) InitProvider(self cdktf.TerraformProvider, scope constructs.Construct, id *string, config any) Path {
-	e := t.newElement(id, config)
+	e := t.newElement(scope, id, config)
 	e.isProvider = true
 	cdktf.NewTerraformProvider_Override(self, scope, id, &cdktf.TerraformProviderConfig{
 		TerraformResourceType:      &t.Name,
@@ -81,6 +81,7 @@ func (t Type) metaArguments(config any) *cdktf.TerraformResourceConfig {
 // element is the state of one construct.
 type element struct {
 	label      string
+	scope      constructs.Construct
 	config     reflect.Value // a pointer to a private copy of the configuration
 	edited     bool          // a setter ran since config was validated
 	isProvider bool
@@ -94,11 +95,11 @@ type interpolator interface {
 	GetNumberAttribute(path *string) *float64
 }
 
-func (t Type) newElement(id *string, config any) *element {
+func (t Type) newElement(scope constructs.Construct, id *string, config any) *element {
 	if id == nil {
 		panic(fmt.Errorf("%s: the construct id is nil", t.Name))
 	}
-	e := &element{label: fmt.Sprintf("%s %q", t.Name, *id), config: clone(reflect.ValueOf(config))}
+	e := &element{label: fmt.Sprintf("%s %q", t.Name, *id), scope: scope, config: clone(reflect.ValueOf(config))}
 	if e.config.IsNil() {
 		e.config = reflect.New(e.config.Type().Elem())
 	}

@@ -3,14 +3,29 @@ package binding
 import (
 	"reflect"
 
+	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/hashicorp/terraform-cdk-go/cdktf"
 )
 
 // Attributes returns the construct's arguments for its SynthesizeAttributes method.
 func (p Path) Attributes() *map[string]any {
-	enc := encoder{protectKeys: p.element.isProvider, null: func() any { return cdktf.Token_NullValue() }}
+	enc := encoder{protectKeys: p.element.isProvider, null: p.element.null}
 	attributes := enc.object(p.element.validConfig())
 	return &attributes
+}
+
+// lastNull spares a call to Node for each null. A token is of no use once jsii
+// has been closed, so only the elements of one scope share it.
+var lastNull struct {
+	scope constructs.Construct
+	token cdktf.IResolvable
+}
+
+func (e *element) null() any {
+	if lastNull.scope != e.scope {
+		lastNull.scope, lastNull.token = e.scope, cdktf.Token_NullValue()
+	}
+	return lastNull.token
 }
 
 // validConfig catches what no setter can: a block that nested setters left incomplete.
