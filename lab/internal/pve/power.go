@@ -1,0 +1,224 @@
+package pve
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cdk3s/cdk3s/lab/internal/guest"
+)
+
+const bridgeMTU = 1500
+
+func (s *Server) status(c *call) (any, error) {
+	reply := s.summary(c.vm)
+	reply["qmpstatus"], reply["ha"] = reply["status"], object{"managed": 0}
+	if c.vm.hasAgent() {
+		reply["agent"] = 1
+	}
+	return reply, nil
+}
+
+func (v *vm) hasAgent() bool { return properties(v.config["agent"], "enabled").isOn("enabled") }
+
+// agent never answers: a stock cloud image has no guest agent.
+func (s *Server) agent(c *call) (any, error) {
+	if !c.vm.hasAgent() {
+		return nil, errors.New("No QEMU guest agent configured") //nolint:staticcheck // Proxmox's wording
+	}
+	return nil, errors.New("QEMU guest agent is not running")
+}
+
+func (s *Server) powerTask(kind string, action func(*vm, settings) error) func(*call) (any, error) {
+	return func(c *call) (any, error) {
+		return s.vmTask(c, kind, func() error { return action(c.vm, c.params) }), nil
+	}
+}
+
+func (s *Server) start(v *vm, _ settings) error {
+	if v.running() {
+		return fmt.Errorf("VM %d already running", v.id)
+	}
+	if v.config.isOn("template") {
+		return errors.New("you can't start a vm if it's a template")
+	}
+	if err := s.applyPending(v); err != nil {
+		return err
+	}
+	if host, _ := s.host(v.host); v.cores() > host.Cores {
+		return fmt.Errorf("MAX %d vcpus allowed per VM on this node", host.Cores)
+	}
+	devices, err := s.devices(v)
+	if err != nil {
+		return err
+	}
+	problem := s.bootProblem(v)
+	if problem == "" && s.guests != nil {
+		if err := s.boot(v, devices); err != nil {
+			return err
+		}
+	}
+	v.booted, v.started = maps.Clone(v.config), time.Now()
+	s.record(v, Started, problem)
+	return nil
+}
+
+func (s *Server) bootDisk(v *vm) *volume {
+	for _, slot := range bootOrder(v.config) {
+		if vol := s.volumeAt(v, slot); vol != nil && vol.imageBytes > 0 {
+			return vol
+		}
+	}
+	return nil
+}
+
+// bootProblem says why a VM would run without ever coming up.
+func (s *Server) bootProblem(v *vm) string {
+	disk := s.bootDisk(v)
+	if disk == nil {
+		return "no bootable disk in the boot order"
+	}
+	if disk.bytes > disk.imageBytes && v.config["serial0"] == "" {
+		return "kernel panic: a resized cloud image needs a serial port"
+	}
+	return ""
+}
+
+func (s *Server) boot(v *vm, devices guest.Devices) (err error) {
+	if v.guest == nil {
+		if v.guest, err = s.guests.NewGuest(); err != nil {
+			return err
+		}
+	}
+	boot := guest.Boot{
+		UUID: properties(v.config["smbios1"], "")["uuid"], Cores: v.cores(), MemoryMiB: v.memoryMiB(),
+		RootBytes: s.bootDisk(v).bytes, Devices: devices,
+		OnReboot:   func() { s.guestDid(v, GuestRebooted) },
+		OnPowerOff: func() { s.guestDid(v, GuestPoweredOff) },
+	}
+	if s.cloudInitDrive(v, v.config) != "" {
+		boot.Seed = seed(v)
+	}
+	silent := s.silent[v.name()]
+	err = s.slowly(v, func() error { return cmp.Or(v.guest.SetUnplugged(silent), v.guest.Start(boot)) })
+	v.live = err == nil
+	return err
+}
+
+// guestDid notes what a guest did by itself. A reboot from inside leaves pending changes pending.
+func (s *Server) guestDid(v *vm, kind EventKind) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.acquire(v) != nil {
+		return
+	}
+	if kind == GuestPoweredOff {
+		v.booted, v.live = nil, false
+	}
+	s.record(v, kind, "")
+}
+
+func (s *Server) devices(v *vm) (devices guest.Devices, err error) {
+	host, _ := s.host(v.host)
+	for _, key := range v.config.keys() {
+		if isNIC(key) {
+			card := parseNIC(v.config[key])
+			bridge, mtu := card.options["bridge"], card.options.number("mtu", 1)
+			if !slices.Contains(host.Bridges, bridge) {
+				return devices, fmt.Errorf("bridge '%s' does not exist", bridge)
+			}
+			if mtu > bridgeMTU {
+				return devices, fmt.Errorf("netdev %s: MTU '%d' is bigger than the bridge MTU '%d'", key, mtu, bridgeMTU)
+			}
+			if mtu == 1 {
+				mtu = bridgeMTU
+			}
+			devices.NICs = append(devices.NICs, guest.NIC{Name: interfaceName(key), MAC: card.mac, Bridge: bridge, MTU: mtu})
+		}
+		if !strings.HasPrefix(key, "scsi") || s.guests == nil {
+			continue
+		}
+		if vol := s.volumeAt(v, key); vol != nil && vol.imageBytes == 0 && !vol.isCloudInit() {
+			if vol.disk == nil {
+				if vol.disk, err = s.guests.NewDisk(vol.bytes); err != nil {
+					return devices, err
+				}
+			}
+			devices.Drives = append(devices.Drives, guest.Drive{ID: "scsi-0QEMU_QEMU_HARDDISK_drive-" + key, Disk: vol.disk})
+		}
+	}
+	return devices, nil
+}
+
+func interfaceName(key string) string { return "eth" + strings.TrimPrefix(key, "net") }
+
+// hotplug hands a running guest its changed devices. One that lost its system disk is dead.
+func (s *Server) hotplug(v *vm) error {
+	if !v.live {
+		return nil
+	}
+	if s.bootDisk(v) == nil {
+		v.live = false
+		return s.slowly(v, v.guest.Kill)
+	}
+	devices, err := s.devices(v)
+	if err != nil {
+		return err
+	}
+	return s.slowly(v, func() error { return v.guest.SetDevices(devices) })
+}
+
+func (s *Server) stop(v *vm, _ settings) error {
+	if !v.running() {
+		return nil
+	}
+	s.record(v, HardStopped, "")
+	return s.cutPower(v)
+}
+
+func (s *Server) cutPower(v *vm) error {
+	if v.live {
+		if err := s.slowly(v, v.guest.Kill); err != nil {
+			return err
+		}
+	}
+	v.booted, v.live = nil, false
+	return s.applyPending(v)
+}
+
+func (s *Server) shutdown(v *vm, params settings) error {
+	if !v.running() {
+		return nil
+	}
+	s.record(v, ShutDown, "")
+	err := s.pressPowerButton(v, params)
+	if err != nil && params.isOn("forceStop") {
+		return s.stop(v, params)
+	}
+	return err
+}
+
+func (s *Server) pressPowerButton(v *vm, params settings) error {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Duration(params.number("timeout", 60))*time.Second)
+	defer cancel()
+	if s.guests != nil && (!v.live || s.slowly(v, func() error { return v.guest.Shutdown(ctx) }) != nil) {
+		return errors.New("VM quit/powerdown failed - got timeout")
+	}
+	return s.cutPower(v)
+}
+
+func (s *Server) reboot(v *vm, params settings) error {
+	if !v.running() {
+		return fmt.Errorf("VM %d not running", v.id)
+	}
+	s.record(v, Rebooted, "")
+	if err := s.pressPowerButton(v, params); err != nil {
+		return err
+	}
+	return s.start(v, params)
+}
