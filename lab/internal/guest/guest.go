@@ -244,7 +244,7 @@ func (g *Guest) Command(ctx context.Context, args ...string) (*exec.Cmd, error) 
 	return cmd, nil
 }
 
-// initPID waits until systemd runs in the guest.
+// initPID waits until the guest's systemd takes commands.
 func (g *Guest) initPID(ctx context.Context) (string, error) {
 	for ; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
 		g.mu.Lock()
@@ -255,7 +255,9 @@ func (g *Guest) initPID(ctx context.Context) (string, error) {
 		}
 		members, _ := os.ReadFile(filepath.Join(string(r.group), "payload/init.scope/cgroup.procs"))
 		for pid := range strings.FieldsSeq(string(members)) {
-			if status, _ := os.ReadFile("/proc/" + pid + "/status"); strings.Contains(string(status), "\t"+pid+"\t1\n") {
+			status, _ := os.ReadFile("/proc/" + pid + "/status")
+			_, err := os.Stat("/proc/" + pid + "/root/run/systemd/private")
+			if isInit := strings.Contains(string(status), "\t"+pid+"\t1\n"); isInit && err == nil {
 				return pid, nil
 			}
 		}

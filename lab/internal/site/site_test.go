@@ -63,12 +63,11 @@ func TestLifeOfAVM(t *testing.T) {
 			s.MustExec("vm", "curl -fsS https://github.com/k3s-io/k3s/releases/download/v1.36.4+k3s1/sha256sum-amd64.txt; /opt/lab/bin/kubectl version --client")
 			s.MustExec("vm", "mkfs.ext4 -qL data "+dataDisk+"; echo LABEL=data /srv ext4 nofail >>/etc/fstab; mount /srv; echo kept >/srv/file")
 
-			s = s.WithEnv("TF_VAR_cores=4", "TF_VAR_data_gib=2")
+			s = s.WithEnv("TF_VAR_cores=4")
 			edited := time.Now()
 			s.Must(program, "apply", "-auto-approve")
 			expect(t, "pending cores", s.VM("vm").Pending["cores"], "4")
 			expect(t, "restarts", len(s.Proxmox.Events(edited, pve.Started)), 0)
-			expect(t, "data disk", s.MustExec("vm", "blockdev --getsize64 "+dataDisk), fmt.Sprint(2<<30))
 
 			s.Exec("vm", "systemctl reboot")
 			s.Eventually(time.Minute, func() error {
@@ -80,7 +79,15 @@ func TestLifeOfAVM(t *testing.T) {
 			expect(t, "cores after a reboot from inside", s.MustExec("vm", "nproc"), "2")
 			s.Check(s.Proxmox.Reboot("vm"))
 			expect(t, "cores after a reboot from outside", s.MustExec("vm", "nproc"), "4")
-			expect(t, "disks", s.MustExec("vm", "until [ -S /run/systemd/private ]; do sleep 0.1; done; systemctl is-system-running --wait; cat /etc/provisioned /srv/file"), "running\nvm\nkept")
+			expect(t, "disks", s.MustExec("vm", "systemctl is-system-running --wait; cat /etc/provisioned /srv/file"), "running\nvm\nkept")
+
+			s = s.WithEnv("TF_VAR_data_gib=2")
+			if provider == "bpg" { // it grows only the disks of a stopped VM
+				expectFailure(t, s.Run(program, "apply", "-auto-approve"), "cannot resize disks while the VM is running")
+				s.Check(s.Proxmox.Kill("vm"))
+			}
+			s.Must(program, "apply", "-auto-approve")
+			expect(t, "data disk", s.MustExec("vm", "blockdev --getsize64 "+dataDisk), fmt.Sprint(2<<30))
 
 			s.Check(s.Proxmox.Migrate("vm", "pve1"))
 			s.Must(program, "plan", "-detailed-exitcode")

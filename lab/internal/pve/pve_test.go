@@ -1,0 +1,111 @@
+package pve
+
+import (
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"testing"
+)
+
+type client struct {
+	t           *testing.T
+	server      *Server
+	url, secret string
+}
+
+// newClient starts two hosts and a token that has all privileges but these.
+func newClient(t *testing.T, lacking ...string) client {
+	s, err := New(Options{Hosts: []Host{{Name: "a"}, {Name: "b"}}}, nil, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	held := slices.DeleteFunc(s.AllPrivileges(), func(p string) bool { return slices.Contains(lacking, p) })
+	if err := s.SetAccount(Account{ID: "u@pve!t", Secret: "s", Privileges: map[string][]string{"/": held}}); err != nil {
+		t.Fatal(err)
+	}
+	web := httptest.NewServer(s)
+	t.Cleanup(web.Close)
+	return client{t, s, web.URL + "/api2/json", "s"}
+}
+
+// do makes a call, waits for its task if it starts one, and returns the status line and body.
+func (c client) do(call string) string {
+	method, path, _ := strings.Cut(call, " ")
+	request, _ := http.NewRequest(method, c.url+path, nil)
+	request.Header.Set("Authorization", "PVEAPIToken=u@pve!t="+c.secret)
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		c.t.Fatal(err)
+	}
+	defer response.Body.Close()
+	body, _ := io.ReadAll(response.Body)
+	var task struct{ Data string }
+	if json.Unmarshal(body, &task) == nil && strings.HasPrefix(task.Data, "UPID:") {
+		for {
+			if status := c.do("GET /nodes/a/tasks/" + task.Data + "/status"); strings.Contains(status, "exitstatus") {
+				return status
+			}
+		}
+	}
+	return response.Status + " " + string(body)
+}
+
+func (c client) expect(steps [][2]string) {
+	c.t.Helper()
+	for _, step := range steps {
+		if got := c.do(step[0]); !strings.Contains(got, step[1]) {
+			c.t.Errorf("%s: got %s, want %s", step[0], got, step[1])
+		}
+	}
+}
+
+const vm100, clone100, taskOK = "/nodes/a/qemu/100", "POST /nodes/a/qemu/9000/clone?newid=100&name=vm", `"exitstatus":"OK"`
+
+func TestProxmoxRefusals(t *testing.T) {
+	newClient(t).expect([][2]string{
+		{"GET " + vm100 + "/config", "500 Configuration file 'nodes/a/qemu-server/100.conf' does not exist"},
+		{clone100 + "&target=b", "500 can't clone VM to node 'b' (VM uses local storage)"},
+		{clone100, taskOK},
+		{clone100, "500 unable to create VM 100: config file already exists"},
+		{"GET /cluster/nextid", `"data":"101"`},
+		{"GET /cluster/nextid?vmid=100", "VM 100 already exists"},
+		{"PUT " + vm100 + "/config?coers=2", `"errors":{"coers"`},
+		{"PUT " + vm100 + "/config?name=a_b", `"errors":{"name"`},
+		{"PUT " + vm100 + "/config?sshkeys=nonsense", `"errors":{"sshkeys"`},
+		{"PUT " + vm100 + "/resize?disk=scsi0&size=20", "shrinking disks is not supported"},
+		{"POST " + vm100 + "/status/start", taskOK},
+		{"POST " + vm100 + "/status/start", "VM 100 already running"},
+		{"DELETE " + vm100, "500 VM 100 is running - destroy failed"},
+		{"PUT " + vm100 + "/config?memory=4096&tags=B,a", "200 OK"},
+		{"GET " + vm100 + "/pending", `{"key":"memory","pending":"4096","value":"2048"}`},
+		{"GET " + vm100 + "/pending", `{"key":"tags","value":"a;b"}`},
+		{"POST " + vm100 + "/status/reboot", taskOK},
+		{"GET " + vm100 + "/pending", `{"key":"memory","value":"4096"}`},
+		{"PUT " + vm100 + "/config?delete=scsi0", "200 OK"},
+		{"GET " + vm100 + "/config", `"unused0":"local-lvm:vm-100-disk-0"`},
+	})
+}
+
+func TestProxmoxPrivileges(t *testing.T) {
+	c := newClient(t, "VM.Audit", "SDN.Use")
+	c.expect([][2]string{
+		{"GET /cluster/resources?type=vm", `"data":[]`},
+		{"GET /nodes/a/qemu/9000/config", "403 Permission check failed (/vms/9000, VM.Audit)"},
+		{clone100, "403 Permission check failed (/sdn/zones/localnetwork/vmbr0, SDN.Use)"},
+	})
+	if c.server.SetAccount(Account{Privileges: map[string][]string{"/": {"VM.Monitor"}}}) == nil {
+		t.Error("version 9 accepted VM.Monitor")
+	}
+	c.secret = "wrong"
+	c.expect([][2]string{{"GET /version", "401 authentication failure"}})
+}
+
+func TestProxmoxFailsTheNthCall(t *testing.T) {
+	c := newClient(t)
+	c.server.Fail(Fault{Call: "status", VM: "vm", Skip: 1, Times: 1, Message: "boom"})
+	status := "GET " + vm100 + "/status/current"
+	c.expect([][2]string{{clone100, taskOK}, {status, "200 OK"}, {status, "500 boom"}, {status, "200 OK"}})
+}
