@@ -1,8 +1,27 @@
 # RUN picks tests or benchmarks by name. PARALLEL is how many scenarios run at once.
 RUN ?= .
 PARALLEL ?= 3
+# VERSION names the archives, and is what their cdk3s --version prints.
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: lab bench tools
+.PHONY: test dist lab bench tools
+
+# Needs only Go and Node.
+test:
+	go test ./...
+
+# Writes an archive for each of PLATFORMS, and their checksums, into dist/.
+dist:
+	rm -rf dist
+	set -e; for platform in $(PLATFORMS); do \
+		os=$${platform%/*} arch=$${platform#*/}; \
+		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -trimpath -o dist/cdk3s \
+			-ldflags '-s -w -X github.com/cdk3s/cdk3s/internal/cli.version=$(VERSION)' .; \
+		tar -czf dist/cdk3s_$(VERSION)_$${os}_$$arch.tar.gz $(wildcard README.md LICENSE) -C dist cdk3s; \
+		rm dist/cdk3s; \
+	done
+	cd dist && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) *.tar.gz >SHA256SUMS
 
 tools:
 	lab/install.sh
@@ -10,6 +29,7 @@ tools:
 lab: tools
 	go -C lab test -v -count=1 -p=1 -parallel=$(PARALLEL) -timeout=45m -run='$(RUN)' ./...
 
+# The benchmark of Google's provider takes minutes, so it runs only with RUN=Google.
 bench: tools
 	go test -run='^$$' -bench='$(RUN)' ./...
-	go -C lab test -p=1 -timeout=45m -run='^$$' -bench='$(RUN)' -benchtime=1x ./...
+	go -C lab test -p=1 -timeout=45m -run='^$$' -bench='$(RUN)' -benchtime=1x $(if $(findstring Google,$(RUN)),,-skip=Google) ./...
