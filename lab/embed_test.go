@@ -1,0 +1,167 @@
+package lab
+
+import (
+	"encoding/json"
+	"io"
+	"maps"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/cdk3s/cdk3s/lab/internal/site"
+)
+
+const callingProject = `
+terraform {
+  required_providers {
+    proxmox = { source = "bpg/proxmox" }
+  }
+}
+
+provider "proxmox" {}
+
+variable "password" {
+  type = string
+}
+
+module "k3s" {
+  source            = "./modules/stacks/k3s"
+  registry_password = var.password
+}
+
+output "cluster" {
+  value     = module.k3s
+  sensitive = true
+}
+
+output "api_endpoint" {
+  value = module.k3s.api_endpoint
+}
+`
+
+func TestEmbedModule(t *testing.T) {
+	t.Parallel()
+	const password = "it's-a-${secret}"
+	c := newCluster(t, site.New(t, twoHosts()).WithEnv("TF_VAR_password="+password), "bpg")
+	c.edit("registries: {registry.example.org: {username: puller, passwordVariable: registry_password}}")
+	c.writeDescription()
+	c.Must("cdk3s", "synth", "--module", "-o", "modules")
+	c.Write("main.tf", callingProject)
+	c.Must("terraform", "init")
+	applied := c.Must("terraform", "apply", "-auto-approve").Output
+
+	c.step("the secret reaches the node and nothing else, although the caller did not mark it")
+	c.expectText(c.on("controller", "cat /etc/rancher/k3s/registries.yaml"), password)
+	c.expect("the secret is in the output", strings.Contains(applied, password), false)
+	c.expect("the apply warns", strings.Contains(applied, "Warning:"), false)
+
+	c.step("the outputs are the stack's")
+	var outputs map[string]string
+	c.Check(json.Unmarshal([]byte(c.Must("terraform", "output", "-json", "cluster").Stdout), &outputs))
+	var stack struct{ Output map[string]json.RawMessage }
+	c.Must("cdk3s", "synth")
+	c.Check(json.Unmarshal([]byte(c.Read(c.stackFile())), &stack))
+	c.expect("the outputs", slices.Sorted(maps.Keys(outputs)), slices.Sorted(maps.Keys(stack.Output)))
+	c.expectText(applied, `api_endpoint = "https://192.0.2.11:6443"`)
+	c.Write("kubeconfig", outputs["kubeconfig"])
+	c.leaveKeepsake()
+	c.expectCluster("controller")
+
+	c.Must("terraform", "plan", "-detailed-exitcode")
+	c.Must("terraform", "destroy", "-auto-approve", "-target=module.k3s")
+	c.expect("the VMs that are left", len(c.Proxmox.VMs()), 0)
+}
+
+// stateServer is the server of Terraform's http backend, with one account.
+type stateServer struct {
+	mu    sync.Mutex
+	state []byte
+}
+
+const statePassword = "open sesame"
+
+func (s *stateServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch _, password, _ := r.BasicAuth(); {
+	case password != statePassword:
+		w.WriteHeader(http.StatusUnauthorized)
+	case r.Method == http.MethodPost:
+		s.state, _ = io.ReadAll(r.Body) // Terraform reads it back.
+	case s.state == nil:
+		w.WriteHeader(http.StatusNotFound)
+	default:
+		_, _ = w.Write(s.state)
+	}
+}
+
+func (s *stateServer) holds(text string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return strings.Contains(string(s.state), text)
+}
+
+// The backend has no part in what happens on a node, so the VMs here are empty.
+func TestEmbedBackend(t *testing.T) {
+	t.Parallel()
+	options := twoHosts()
+	options.NoGuests = true
+	c := newCluster(t, site.New(t, options).WithEnv("TF_HTTP_PASSWORD="+statePassword), "bpg")
+	vm := "-target=" + c.vmAddress("controller")
+	c.apply(vm)
+
+	c.step("the local state moves to the backend")
+	server := &stateServer{}
+	c.edit("backend: {http: {address: %q, username: ci}}", c.ServeTLS(8443, server)+"/k3s")
+	c.writeDescription()
+	c.expectText(c.Must("cdk3s", "synth").Stderr, "-migrate-state")
+	c.Must(c.command("init", "-migrate-state", "-force-copy")...)
+	c.expect("the backend holds the VM", server.holds("k3s-controller"), true)
+
+	c.step("a folder with only the description finds it")
+	c.Site, c.initialized = c.In("../elsewhere"), false
+	c.synth()
+	c.Must(c.command("plan", "-detailed-exitcode", vm)...)
+	c.destroy()
+	c.expect("the VMs that are left", len(c.Proxmox.VMs()), 0)
+	c.expect("the backend holds the VM", server.holds("k3s-controller"), false)
+	_, err := os.Stat(c.Path(c.stateFile()))
+	c.expect("there is no local state", os.IsNotExist(err), true)
+}
+
+func TestEmbedHCLIsRefused(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, site.New(t, site.Options{NoGuests: true}), "bpg")
+	c.Must("cdk3s", "init")
+	c.Must("cdk3s", "synth")
+	before := c.Read(c.stackFile())
+
+	result := c.Run("cdktf", "synth", "--hcl")
+	c.expect("the status", result.Code, 1)
+	c.expectText(result.Output, "broken HCL", "cdk3s synth --module")
+	written, err := filepath.Glob(c.Path("cdktf.out/stacks/*/*.tf"))
+	c.Check(err)
+	c.expect("the HCL files", written, "[]")
+	c.expect("the earlier stack is whole", c.Read(c.stackFile()) == before, true)
+}
+
+// TestEmbedGoExample applies the example whose resources wait for the cluster
+// and log in to it, from its own stack and from another.
+func TestEmbedGoExample(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, site.New(t, site.Options{}), "bpg")
+	c.Must("go", "build", "-C", site.Repo(), "-ldflags=-s -w", "-o", c.Path("app"), "./examples/dependent")
+	c.Must("./app")
+	for _, stack := range []string{"k3s", "apps"} {
+		in := c.In("cdktf.out/stacks/" + stack)
+		in.Must("terraform", "init")
+		in.Must("terraform", "apply", "-auto-approve")
+		in.Must("terraform", "plan", "-detailed-exitcode")
+	}
+	c.saveKubeconfig()
+	c.kubectl("get", "namespace", "monitoring", "shop")
+}

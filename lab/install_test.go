@@ -1,0 +1,78 @@
+package lab
+
+import (
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/cdk3s/cdk3s/lab/internal/site"
+)
+
+const (
+	ownModule  = "github.com/cdk3s/cdk3s"
+	ownRelease = "v0.9.9"
+)
+
+// publish tags the checkout in a bare repository, and gives a user whose git
+// takes the module's URL for that one. The user's module cache starts empty,
+// and gets other modules from the lab's.
+func publish(checkout *site.Site) *site.Site {
+	bare := checkout.Path("../cdk3s.git")
+	checkout.Must("git", "init", "--quiet")
+	checkout.Must("git", "add", "--all")
+	checkout.Must("git", "-c", "user.name=lab", "-c", "user.email=lab@example.org", "commit", "--quiet", "--message", "Release")
+	checkout.Must("git", "tag", ownRelease)
+	checkout.Must("git", "clone", "--quiet", "--bare", ".", bare)
+	checkout.Must("git", "config", "--global", "url.file://"+bare+".insteadOf", "https://"+ownModule)
+	labCache := strings.TrimSpace(checkout.Must("go", "env", "GOMODCACHE").Stdout)
+	return checkout.WithEnv("GOPRIVATE="+ownModule, "GOSUMDB=off", "GOPROXY=file://"+labCache+"/cache/download", "GOMODCACHE="+checkout.Home+"/modules")
+}
+
+// expectWorkingCommand goes from an empty folder to the stack that want holds.
+func expectWorkingCommand(t *testing.T, s *site.Site, program, want string) {
+	t.Helper()
+	s = s.In(t.TempDir())
+	if got := s.Must(program, "--version").Stdout; got != "cdk3s "+ownRelease+"\n" {
+		t.Errorf("got the version %q, want %s", got, ownRelease)
+	}
+	for _, subcommand := range []string{"init", "check", "synth"} {
+		s.Must(program, subcommand)
+	}
+	if s.Read("cdktf.out/stacks/k3s/cdk.tf.json") != want {
+		t.Error("the stack differs from the checkout's default one")
+	}
+}
+
+func TestInstall(t *testing.T) {
+	t.Parallel()
+	checkout := newCheckout(t)
+	user := publish(checkout)
+	checkout.Must("go", "run", ".")
+	want := checkout.Read("cdktf.out/stacks/k3s/cdk.tf.json")
+
+	t.Run("archive", func(t *testing.T) {
+		s := checkout.For(t)
+		s.Must("make", "dist", "PLATFORMS="+runtime.GOOS+"/"+runtime.GOARCH)
+		s.In("dist").Must("sha256sum", "--check", "--strict", "SHA256SUMS")
+		unpacked := s.In(t.TempDir())
+		unpacked.Must("tar", "-xzf", s.Path("dist/cdk3s_"+ownRelease+"_"+runtime.GOOS+"_"+runtime.GOARCH+".tar.gz"))
+		expectWorkingCommand(t, s, unpacked.Path("cdk3s"), want)
+	})
+
+	t.Run("go install", func(t *testing.T) {
+		s := user.For(t).In(t.TempDir())
+		s.WithEnv("GOBIN="+s.Dir).Must("go", "install", ownModule+"@latest")
+		expectWorkingCommand(t, s, s.Path("cdk3s"), want)
+	})
+
+	t.Run("library", func(t *testing.T) {
+		s := user.For(t).In(t.TempDir())
+		s.Write("main.go", checkout.Read("examples/minimal/main.go"))
+		s.Must("go", "mod", "init", "example.org/infra")
+		s.Must("go", "get", ownModule+"@latest")
+		s.Must("go", "run", ".")
+		if s.Read("cdktf.out/stacks/k3s/cdk.tf.json") != want {
+			t.Error("the minimal example's stack differs from the checkout's default one")
+		}
+	})
+}
