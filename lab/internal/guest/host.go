@@ -74,6 +74,11 @@ func (h *Host) Prepare() error {
 	for unit := range strings.FieldsSeq(maskedUnits) {
 		errs = append(errs, os.Symlink(os.DevNull, filepath.Join(h.layer(), "etc/systemd/system", unit)))
 	}
+	// Waiting for an IPv6 router would hold network-online.target back for 12 seconds.
+	for _, nic := range []string{"eth0", "eth1", "eth2", "eth3"} {
+		dropIn := "etc/systemd/network/10-cloud-init-" + nic + ".network.d/lab.conf"
+		errs = append(errs, writeFiles(h.layer(), map[string]string{dropIn: "[Network]\nIPv6AcceptRA=no\n"}))
+	}
 	// An empty file masks a generator.
 	for _, generator := range []string{"cloud-init-generator", "systemd-gpt-auto-generator"} {
 		errs = append(errs, writeFiles(h.layer(), map[string]string{"etc/systemd/system-generators/" + generator: ""}))

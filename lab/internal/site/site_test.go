@@ -82,10 +82,6 @@ func TestLifeOfAVM(t *testing.T) {
 			expect(t, "disks", s.MustExec("vm", "systemctl is-system-running --wait; cat /etc/provisioned /srv/file"), "running\nvm\nkept")
 
 			s = s.WithEnv("TF_VAR_data_gib=2")
-			if provider == "bpg" { // it grows only the disks of a stopped VM
-				expectFailure(t, s.Run(program, "apply", "-auto-approve"), "cannot resize disks while the VM is running")
-				s.Check(s.Proxmox.Kill("vm"))
-			}
 			s.Must(program, "apply", "-auto-approve")
 			expect(t, "data disk", s.MustExec("vm", "blockdev --getsize64 "+dataDisk), fmt.Sprint(2<<30))
 
