@@ -14,6 +14,7 @@ import (
 	"github.com/cdk3s/cdk3s/generated/bpg/provider"
 	bpgvm "github.com/cdk3s/cdk3s/generated/bpg/virtualenvironmentvm"
 	"github.com/cdk3s/cdk3s/internal/pve"
+	"github.com/cdk3s/cdk3s/internal/tfarg"
 )
 
 // BPG makes each VM as a proxmox_virtual_environment_vm of the provider
@@ -68,14 +69,14 @@ func (b bpg) Make(scope constructs.Construct, order machine.Order) (machine.Grou
 // arguments makes the VM from image, or from a template if that is nil.
 func (b bpg) arguments(order machine.Order, v vm, image *string) *bpgvm.VirtualEnvironmentVmConfig {
 	c := &bpgvm.VirtualEnvironmentVmConfig{
-		DependsOn: dependencies(order),
+		DependsOn: tfarg.DependsOn(order.After),
 		Lifecycle: v.lifecycle(bpgRemembered, bpgIgnored(v)),
 
-		Name:     text(v.Hostname),
-		VmId:     number(v.VMID),
-		NodeName: text(v.Host),
-		PoolId:   text(b.config.ResourcePool),
-		Tags:     texts(v.tags),
+		Name:     tfarg.Text(v.Hostname),
+		VmId:     tfarg.Number(v.VMID),
+		NodeName: tfarg.Text(v.Host),
+		PoolId:   tfarg.Text(b.config.ResourcePool),
+		Tags:     tfarg.Texts(v.tags),
 
 		OnBoot:            b.config.StartOnBoot,
 		RebootAfterUpdate: new(false),
@@ -84,12 +85,12 @@ func (b bpg) arguments(order machine.Order, v vm, image *string) *bpgvm.VirtualE
 		// A clone would inherit the template's flag.
 		Agent: &bpgvm.VirtualEnvironmentVmAgent{Enabled: &b.config.GuestAgent},
 
-		Cpu:             &bpgvm.VirtualEnvironmentVmCpu{Cores: number(v.Cores), Type: text(v.CPUType)},
-		Memory:          &bpgvm.VirtualEnvironmentVmMemory{Dedicated: number(v.MemoryMiB)},
+		Cpu:             &bpgvm.VirtualEnvironmentVmCpu{Cores: tfarg.Number(v.Cores), Type: tfarg.Text(v.CPUType)},
+		Memory:          &bpgvm.VirtualEnvironmentVmMemory{Dedicated: tfarg.Number(v.MemoryMiB)},
 		OperatingSystem: &bpgvm.VirtualEnvironmentVmOperatingSystem{Type: new("l26")},
 		// The provider's default, virtio-scsi-pci, is never sent to a clone.
 		ScsiHardware:  new("virtio-scsi-single"),
-		BootOrder:     texts([]string{pve.BootDisk}),
+		BootOrder:     tfarg.Texts([]string{pve.BootDisk}),
 		Disk:          b.disks(v, image),
 		NetworkDevice: bpgCards(v),
 		Hostpci:       bpgPCI(v),
@@ -128,13 +129,13 @@ func bpgIgnored(v vm) []string {
 }
 
 func (b bpg) clone(v vm) *bpgvm.VirtualEnvironmentVmClone {
-	clone := &bpgvm.VirtualEnvironmentVmClone{VmId: b.config.template(v.Host), Full: new(true), Retries: number(cloneAttempts)}
+	clone := &bpgvm.VirtualEnvironmentVmClone{VmId: b.config.template(v.Host), Full: new(true), Retries: tfarg.Number(cloneAttempts)}
 	if holder := cmp.Or(b.config.TemplateHost, b.config.Hosts[0]); b.config.Template != 0 && holder != v.Host {
 		// Proxmox cannot clone into another host's local storage, so the
 		// provider moves the disk afterwards.
-		clone.NodeName = text(holder)
+		clone.NodeName = tfarg.Text(holder)
 	} else {
-		clone.DatastoreId = text(v.Storage)
+		clone.DatastoreId = tfarg.Text(v.Storage)
 	}
 	return clone
 }
@@ -142,10 +143,10 @@ func (b bpg) clone(v vm) *bpgvm.VirtualEnvironmentVmClone {
 func (b bpg) disks(v vm, image *string) *[]*bpgvm.VirtualEnvironmentVmDisk {
 	disks := make([]*bpgvm.VirtualEnvironmentVmDisk, len(v.disks))
 	for i, disk := range v.disks {
-		disks[i] = &bpgvm.VirtualEnvironmentVmDisk{Interface: new(slot(i)), DatastoreId: text(disk.Storage), Size: number(disk.SizeGiB), Discard: new("on")}
+		disks[i] = &bpgvm.VirtualEnvironmentVmDisk{Interface: new(slot(i)), DatastoreId: tfarg.Text(disk.Storage), Size: tfarg.Number(disk.SizeGiB), Discard: new("on")}
 		// The provider cannot convert a cloned disk.
 		if i > 0 || image != nil {
-			disks[i].FileFormat = text(b.config.DiskFormat)
+			disks[i].FileFormat = tfarg.Text(b.config.DiskFormat)
 		}
 	}
 	disks[0].ImportFromAttribute = image
@@ -156,7 +157,7 @@ func bpgCards(v vm) *[]*bpgvm.VirtualEnvironmentVmNetworkDevice {
 	cards := make([]*bpgvm.VirtualEnvironmentVmNetworkDevice, len(v.cards))
 	for i, card := range v.cards {
 		cards[i] = &bpgvm.VirtualEnvironmentVmNetworkDevice{
-			Model: new("virtio"), Bridge: text(card.Bridge), VlanId: new(float64(card.VLAN)), Mtu: new(float64(card.MTU)),
+			Model: new("virtio"), Bridge: tfarg.Text(card.Bridge), VlanId: new(float64(card.VLAN)), Mtu: new(float64(card.MTU)),
 			Disconnected: new(false), Firewall: new(false), Queues: new(0.0), RateLimit: new(0.0), Trunks: new(""),
 		}
 	}
@@ -169,7 +170,7 @@ func bpgPCI(v vm) *[]*bpgvm.VirtualEnvironmentVmHostpci {
 	}
 	devices := make([]*bpgvm.VirtualEnvironmentVmHostpci, len(v.PCIDevices))
 	for i, mapping := range v.PCIDevices {
-		devices[i] = &bpgvm.VirtualEnvironmentVmHostpci{Device: new(fmt.Sprintf("hostpci%d", i)), Mapping: text(mapping), Rombar: new(true)}
+		devices[i] = &bpgvm.VirtualEnvironmentVmHostpci{Device: new(fmt.Sprintf("hostpci%d", i)), Mapping: tfarg.Text(mapping), Rombar: new(true)}
 	}
 	return &devices
 }
@@ -185,17 +186,17 @@ func bpgCloudInit(order machine.Order, v vm) *bpgvm.VirtualEnvironmentVmInitiali
 		for len(addresses) <= i {
 			addresses = append(addresses, &bpgvm.VirtualEnvironmentVmInitializationIpConfig{})
 		}
-		addresses[i].Ipv4 = &bpgvm.VirtualEnvironmentVmInitializationIpConfigIpv4{Address: text(card.FirstAddress)}
+		addresses[i].Ipv4 = &bpgvm.VirtualEnvironmentVmInitializationIpConfigIpv4{Address: tfarg.Text(card.FirstAddress)}
 	}
-	addresses[0].Ipv4.Gateway = text(network.Gateway)
+	addresses[0].Ipv4.Gateway = tfarg.Text(network.Gateway)
 	c := &bpgvm.VirtualEnvironmentVmInitialization{
-		DatastoreId: text(v.Storage),
+		DatastoreId: tfarg.Text(v.Storage),
 		Upgrade:     new(false),
 		IpConfig:    &addresses,
-		UserAccount: &bpgvm.VirtualEnvironmentVmInitializationUserAccount{Username: text(order.Cluster.SSH.User)},
+		UserAccount: &bpgvm.VirtualEnvironmentVmInitializationUserAccount{Username: tfarg.Text(order.Cluster.SSH.User)},
 	}
 	if len(network.DNS) > 0 || network.SearchDomain != "" {
-		c.Dns = &bpgvm.VirtualEnvironmentVmInitializationDns{Servers: texts(network.DNS), Domain: text(network.SearchDomain)}
+		c.Dns = &bpgvm.VirtualEnvironmentVmInitializationDns{Servers: tfarg.Texts(network.DNS), Domain: tfarg.Text(network.SearchDomain)}
 	}
 	return c
 }

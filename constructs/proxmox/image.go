@@ -9,6 +9,7 @@ import (
 
 	"github.com/cdk3s/cdk3s/constructs/machine"
 	"github.com/cdk3s/cdk3s/generated/bpg/downloadfile"
+	"github.com/cdk3s/cdk3s/internal/tfarg"
 	"github.com/cdk3s/cdk3s/internal/tftext"
 )
 
@@ -36,18 +37,18 @@ func (b bpg) downloads(scope constructs.Construct, order machine.Order, provider
 		name := order.Prefix + "image_" + host
 		downloadfile.NewDownloadFile(scope, new("image-"+host), &downloadfile.DownloadFileConfig{
 			Provider:    provider,
-			DependsOn:   dependencies(order),
-			NodeName:    text(host),
-			DatastoreId: text(image.Storage),
+			DependsOn:   tfarg.DependsOn(order.After),
+			NodeName:    tfarg.Text(host),
+			DatastoreId: tfarg.Text(image.Storage),
 			ContentType: new("import"),
-			Url:         text(image.URL),
+			Url:         tfarg.Text(image.URL),
 			// Hosts and clusters may share the storage.
-			FileName:          text(fmt.Sprintf("cdk3s-%s%s-%s.%s", order.Prefix, order.Cluster.Name, host, format)),
-			Checksum:          text(checksum),
+			FileName:          tfarg.Text(fmt.Sprintf("cdk3s-%s%s-%s.%s", order.Prefix, order.Cluster.Name, host, format)),
+			Checksum:          tfarg.Text(checksum),
 			ChecksumAlgorithm: new("sha256"),
 			// Otherwise every plan asks the server, and a new build replaces the file.
 			Overwrite:     new(false),
-			UploadTimeout: number(downloadTimeoutSeconds),
+			UploadTimeout: tfarg.Number(downloadTimeoutSeconds),
 		}).OverrideLogicalId(&name)
 		files[host] = new("${proxmox_download_file." + name + ".id}")
 	}

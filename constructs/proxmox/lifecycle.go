@@ -6,6 +6,7 @@ import (
 
 	"github.com/hashicorp/terraform-cdk-go/cdktf"
 
+	"github.com/cdk3s/cdk3s/internal/tfarg"
 	"github.com/cdk3s/cdk3s/internal/tftext"
 )
 
@@ -61,7 +62,7 @@ func (v vm) lifecycle(self remembered, ignored []string) *cdktf.TerraformResourc
 func (v vm) sameCards(self remembered) string {
 	wanted := make([]string, len(v.cards))
 	for i, card := range v.cards {
-		wanted[i] = fmt.Sprintf("[%s, %d, %d]", operand(card.Bridge), card.VLAN, card.MTU)
+		wanted[i] = fmt.Sprintf("[%s, %d, %d]", tfarg.Operand(card.Bridge), card.VLAN, card.MTU)
 	}
 	return fmt.Sprintf("[for c in self.%s : [c.bridge, coalesce(c.%s, 0), coalesce(c.mtu, 0)]] == [%s]", self.cards, self.vlan, strings.Join(wanted, ", "))
 }

@@ -1,11 +1,9 @@
 package proxmox_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -17,7 +15,7 @@ import (
 	"github.com/cdk3s/cdk3s/constructs/proxmox"
 	"github.com/cdk3s/cdk3s/constructs/spec"
 	bpgprovider "github.com/cdk3s/cdk3s/generated/bpg/provider"
-	"github.com/cdk3s/cdk3s/internal/schematest"
+	"github.com/cdk3s/cdk3s/internal/stacktest"
 )
 
 const telmateVM, bpgVM = "resource/proxmox_vm_qemu/", "resource/proxmox_virtual_environment_vm/"
@@ -28,10 +26,6 @@ func TestMain(m *testing.M) {
 	code := m.Run()
 	jsii.Close()
 	os.Exit(code)
-}
-
-func newStack() cdktf.TerraformStack {
-	return cdktf.NewTerraformStack(cdktf.Testing_App(nil), new("test"))
 }
 
 func (f fixture) make(t *testing.T, stack cdktf.TerraformStack, with maker, prefix string) (machine.Group, error) {
@@ -53,68 +47,14 @@ func (f fixture) mustMake(t *testing.T, stack cdktf.TerraformStack, with maker, 
 	return group
 }
 
-// document is synthesized JSON that fits the providers' schemas.
-type document struct {
-	t    *testing.T
-	root any
-}
-
-func synth(t *testing.T, stack cdktf.TerraformStack) document {
+func synthOne(t *testing.T, with maker, edit func(*fixture)) stacktest.Document {
 	t.Helper()
-	text := []byte(*cdktf.Testing_Synth(stack, new(true)))
-	if err := schematest.Check(text); err != nil {
-		t.Error(err)
-	}
-	d := document{t: t}
-	if err := json.Unmarshal(text, &d.root); err != nil {
-		t.Fatal(err)
-	}
-	return d
-}
-
-func synthOne(t *testing.T, with maker, edit func(*fixture)) document {
-	t.Helper()
-	stack := newStack()
+	stack := stacktest.New()
 	newFixture(edit).mustMake(t, stack, with, "")
-	return synth(t, stack)
+	return stacktest.Synth(t, stack)
 }
 
-// at prints the value at a path of keys and indexes.
-func (d document) at(path string) string {
-	value := d.root
-	for key := range strings.SplitSeq(path, "/") {
-		switch parent := value.(type) {
-		case map[string]any:
-			value = parent[key]
-		case []any:
-			value = nil
-			if i, err := strconv.Atoi(key); err == nil && i < len(parent) {
-				value = parent[i]
-			}
-		}
-	}
-	return fmt.Sprint(value)
-}
-
-const unset = "<nil>"
-
-func (d document) expect(prefix string, want map[string]string) {
-	d.t.Helper()
-	for path, value := range want {
-		if got := d.at(prefix + path); got != value {
-			d.t.Errorf("%s%s: got %s, want %s", prefix, path, got, value)
-		}
-	}
-}
-
-func (d document) expectIn(path string, parts ...string) {
-	d.t.Helper()
-	for _, part := range parts {
-		if got := d.at(path); !strings.Contains(got, part) {
-			d.t.Errorf("%s lacks %s: %s", path, part, got)
-		}
-	}
-}
+const unset = stacktest.Unset
 
 func withHardware(f *fixture) {
 	f.VLAN, f.MTU, f.Tags, f.ResourcePool, f.GuestAgent, f.StartOnBoot = 30, 1, []string{"prod", "app"}, "k8s", true, new(false)
@@ -126,35 +66,35 @@ func withHardware(f *fixture) {
 
 func TestTelmateVMBootsAndIsNeverRestarted(t *testing.T) {
 	d := synthOne(t, proxmox.Telmate, nil)
-	d.expect(telmateVM+"app2/", map[string]string{
+	d.Expect(telmateVM+"app2/", map[string]string{
 		"name": "k3s-app2", "target_node": "pve2", "clone_id": "9000", "vmid": unset, "tags": "cdk3s", "start_at_node_boot": "true",
 		"disk/0/slot": "ide2", "disk/0/type": "cloudinit", "disk/0/format": unset, "serial/0/id": "0",
 		"disk/1/slot": "scsi0", "disk/1/size": "20G", "disk/1/format": "raw", "boot": "order=scsi0", "bootdisk": unset,
 		"ipconfig0": "ip=192.0.2.22/24,gw=192.0.2.1", "ciuser": "ubuntu", "sshkeys": `${join("\n", local.keys)}`, "ciupgrade": "false",
 		"automatic_reboot": "false", "automatic_reboot_severity": "warning", "agent": unset, "clone_wait": "0", "provider": unset,
 	})
-	d.expectIn(telmateVM+"app2/lifecycle/ignore_changes", "clone_id", "target_node", "vmid", "sshkeys", "startup_shutdown", "disk[1].storage", "network[0]")
+	d.ExpectIn(telmateVM+"app2/lifecycle/ignore_changes", "clone_id", "target_node", "vmid", "sshkeys", "startup_shutdown", "disk[1].storage", "network[0]")
 }
 
 func TestBPGVMBootsAndIsNeverRestarted(t *testing.T) {
 	d := synthOne(t, proxmox.BPG, nil)
-	d.expect(bpgVM+"app2/", map[string]string{
+	d.Expect(bpgVM+"app2/", map[string]string{
 		"name": "k3s-app2", "node_name": "pve2", "tags": "[cdk3s]", "on_boot": "true", "serial_device/0/device": "socket",
 		"disk/0/interface": "scsi0", "disk/0/size": "20", "disk/0/file_format": unset, "initialization/datastore_id": "local-lvm",
 		"initialization/ip_config/0/ipv4": "map[address:192.0.2.22/24 gateway:192.0.2.1]", "initialization/upgrade": "false",
 		"initialization/user_account/keys": "${local.keys}", "reboot_after_update": "false", "agent/enabled": "false",
 	})
-	d.expectIn(bpgVM+"app2/lifecycle/ignore_changes", "clone", "node_name", "vm_id", "initialization ", "disk[0].datastore_id", "network_device[0]")
+	d.ExpectIn(bpgVM+"app2/lifecycle/ignore_changes", "clone", "node_name", "vm_id", "initialization ", "disk[0].datastore_id", "network_device[0]")
 }
 
 func TestHardware(t *testing.T) {
-	synthOne(t, proxmox.Telmate, withHardware).expect(telmateVM+"app2/", map[string]string{
+	synthOne(t, proxmox.Telmate, withHardware).Expect(telmateVM+"app2/", map[string]string{
 		"vmid": "201", "tags": "app;cdk3s;prod", "pool": "k8s", "agent": "1", "start_at_node_boot": "false",
 		"nameserver": "192.0.2.2 192.0.2.3", "searchdomain": "example.org", "pci/0/mapping_id": "gpu",
 		"disk/2/slot": "scsi1", "disk/2/storage": "fast", "disk/3/storage": "slow", "disk/3/size": "2048G",
 		"network/0/tag": "30", "network/0/mtu": "1", "network/2/id": "2", "network/2/tag": "7", "ipconfig1": unset, "ipconfig2": "ip=10.1.0.6/24",
 	})
-	synthOne(t, proxmox.BPG, withHardware).expect(bpgVM+"app2/", map[string]string{
+	synthOne(t, proxmox.BPG, withHardware).Expect(bpgVM+"app2/", map[string]string{
 		"vm_id": "201", "tags": "[app cdk3s prod]", "pool_id": "k8s", "agent/wait_for_ip/disabled": "true", "on_boot": "false",
 		"initialization/dns": "map[domain:example.org servers:[192.0.2.2 192.0.2.3]]", "hostpci/0/mapping": "gpu",
 		"disk/1/interface": "scsi1", "disk/1/datastore_id": "fast", "disk/2/datastore_id": "slow", "disk/2/size": "2048",
@@ -168,7 +108,7 @@ func TestMachines(t *testing.T) {
 		"telmate": "proxmox_vm_qemu.b_app1.smbios[0].uuid",
 		"bpg":     "proxmox_virtual_environment_vm.b_app1.network_device[0].mac_address",
 	} {
-		stack := newStack()
+		stack := stacktest.New()
 		m := newFixture(withHardware).mustMake(t, stack, makers[name], "b_").Machines[3]
 		if m.Name != "app1" || m.Identity != identity || !strings.HasPrefix(identity, m.ResourceAddress+".") ||
 			!slices.Equal(m.DataDevices, []string{"/dev/disk/by-id/scsi-0QEMU_QEMU_HARDDISK_drive-scsi1", "/dev/disk/by-id/scsi-0QEMU_QEMU_HARDDISK_drive-scsi2"}) {
@@ -179,17 +119,17 @@ func TestMachines(t *testing.T) {
 		} else if name == "bpg" && telmate == nil {
 			bpg.SetProtection(new(true))
 		}
-		synth(t, stack).expect(vmPath[name], map[string]string{"b_app1/protection": "true", "b_app2/protection": unset})
+		stacktest.Synth(t, stack).Expect(vmPath[name], map[string]string{"b_app1/protection": "true", "b_app2/protection": unset})
 	}
 }
 
 func TestBPGSources(t *testing.T) {
-	synthOne(t, proxmox.BPG, func(f *fixture) { f.TemplateHost = "pve2" }).expect(bpgVM, map[string]string{
+	synthOne(t, proxmox.BPG, func(f *fixture) { f.TemplateHost = "pve2" }).Expect(bpgVM, map[string]string{
 		"app1/clone/node_name": "pve2", "app1/clone/datastore_id": unset, "app2/clone/node_name": unset, "app2/clone/datastore_id": "local-lvm",
 	})
 	synthOne(t, proxmox.BPG, func(f *fixture) { f.Template, f.Templates = 0, map[string]int{"pve1": 101, "pve2": 102, "pve3": 103} }).
-		expect(bpgVM, map[string]string{"app2/clone/vm_id": "102", "app2/clone/node_name": unset})
-	synthOne(t, proxmox.BPG, func(f *fixture) { f.Template, f.Image = 0, image(); f.Image.URL += "?a=${b}" }).expect("", map[string]string{
+		Expect(bpgVM, map[string]string{"app2/clone/vm_id": "102", "app2/clone/node_name": unset})
+	synthOne(t, proxmox.BPG, func(f *fixture) { f.Template, f.Image = 0, image(); f.Image.URL += "?a=${b}" }).Expect("", map[string]string{
 		bpgVM + "app2/clone": unset, bpgVM + "app2/disk/0/import_from": "${proxmox_download_file.image_pve2.id}",
 		"resource/proxmox_download_file/image_pve2/url":       "https://example.org/noble.img?a=$${b}",
 		"resource/proxmox_download_file/image_pve2/file_name": "cdk3s-k3s-pve2.qcow2",
@@ -205,10 +145,10 @@ func TestPins(t *testing.T) {
 			f.cluster.Operations.Skip = []string{"app3"}
 		})
 		pins := func(node string) string { return vmPath[name] + node + "/lifecycle/postcondition" }
-		d.expectIn(pins("app1"), `== "192.0.2.21"`, `== "k3s-app1"`, "== 300", `== [["vmbr0", 0, 0]]`, "terraform apply -replace=proxmox_")
-		d.expectIn(pins("app2"), `== "192.0.2.22"`, "== 6 &&", "== 2048")
-		d.expect(vmPath[name], map[string]string{"app2/lifecycle/ignore_changes": "all", "app3/lifecycle/ignore_changes": "all"})
-		if strings.Contains(d.at(pins("app4")), "VMID") {
+		d.ExpectIn(pins("app1"), `== "192.0.2.21"`, `== "k3s-app1"`, "== 300", `== [["vmbr0", 0, 0]]`, "terraform apply -replace=proxmox_")
+		d.ExpectIn(pins("app2"), `== "192.0.2.22"`, "== 6 &&", "== 2048")
+		d.Expect(vmPath[name], map[string]string{"app2/lifecycle/ignore_changes": "all", "app3/lifecycle/ignore_changes": "all"})
+		if strings.Contains(d.At(pins("app4")), "VMID") {
 			t.Errorf("%s: a VMID that Proxmox picks is pinned", name)
 		}
 	}
@@ -217,46 +157,46 @@ func TestPins(t *testing.T) {
 func TestEndpointForms(t *testing.T) {
 	for _, endpoint := range []string{"https://pve:8006", "https://pve:8006/", "https://pve:8006/api2/json/", "https://pve:8006/#v1:0"} {
 		edit := func(f *fixture) { f.Endpoint, f.Hosts = endpoint, f.Hosts[:1] }
-		synthOne(t, proxmox.Telmate, edit).expect("provider/proxmox/0/", map[string]string{"pm_api_url": "https://pve:8006/api2/json", "pm_tls_insecure": unset})
-		synthOne(t, proxmox.BPG, edit).expect("provider/proxmox/0/", map[string]string{"endpoint": "https://pve:8006", "insecure": unset})
+		synthOne(t, proxmox.Telmate, edit).Expect("provider/proxmox/0/", map[string]string{"pm_api_url": "https://pve:8006/api2/json", "pm_tls_insecure": unset})
+		synthOne(t, proxmox.BPG, edit).Expect("provider/proxmox/0/", map[string]string{"endpoint": "https://pve:8006", "insecure": unset})
 	}
-	synthOne(t, proxmox.BPG, nil).expect("provider/proxmox/0/", map[string]string{"endpoint": unset})
+	synthOne(t, proxmox.BPG, nil).Expect("provider/proxmox/0/", map[string]string{"endpoint": unset})
 }
 
 func TestTokensStayReferences(t *testing.T) {
-	stack := newStack()
+	stack := stacktest.New()
 	value := *cdktf.NewTerraformVariable(stack, new("v"), &cdktf.TerraformVariableConfig{Type: new("string")}).StringValue()
 	newFixture(func(f *fixture) { f.Endpoint, f.Bridge = value, "vmbr"+value }).mustMake(t, stack, proxmox.Telmate, "")
-	d := synth(t, stack)
-	d.expect("", map[string]string{
+	d := stacktest.Synth(t, stack)
+	d.Expect("", map[string]string{
 		"provider/proxmox/0/pm_api_url":     `${trimsuffix(trimsuffix(tostring(var.v), "/"), "/api2/json")}/api2/json`,
 		telmateVM + "app1/network/0/bridge": "vmbr${var.v}",
 	})
-	d.expectIn(telmateVM+"app1/lifecycle/postcondition", `== [[tostring("vmbr${var.v}"), 0, 0]]`)
+	d.ExpectIn(telmateVM+"app1/lifecycle/postcondition", `== [[tostring("vmbr${var.v}"), 0, 0]]`)
 }
 
 func TestClustersShareAProviderWhereTheyAgree(t *testing.T) {
 	for name, with := range makers {
-		stack := newStack()
+		stack := stacktest.New()
 		for i, endpoint := range []string{"https://one", "https://one/api2/json", "", "https://two", "https://two"} {
 			newFixture(func(f *fixture) { f.Endpoint = endpoint }).mustMake(t, stack, with, fmt.Sprintf("c%d_", i))
 		}
 		newFixture(func(f *fixture) { f.Endpoint, f.Insecure = "https://one", true }).mustMake(t, stack, with, "c5_")
-		d := synth(t, stack)
-		d.expect(vmPath[name], map[string]string{
+		d := stacktest.Synth(t, stack)
+		d.Expect(vmPath[name], map[string]string{
 			"c0_app1/provider": unset, "c1_app1/provider": unset, "c2_app1/provider": unset,
 			"c3_app1/provider": "proxmox.cdk3s_c3_k3s", "c4_app1/provider": "proxmox.cdk3s_c3_k3s", "c5_app1/provider": "proxmox.cdk3s_c5_k3s",
 		})
-		d.expect("provider/proxmox/", map[string]string{"3": unset})
+		d.Expect("provider/proxmox/", map[string]string{"3": unset})
 	}
 }
 
 func TestTheCallersProvider(t *testing.T) {
-	stack := newStack()
+	stack := stacktest.New()
 	own := bpgprovider.NewProxmoxProvider(stack, new("own"), &bpgprovider.ProxmoxProviderConfig{Alias: new("own")})
 	f := newFixture(func(f *fixture) { f.Provider, f.Template, f.Image = own, 0, image() })
 	f.mustMake(t, stack, proxmox.BPG, "")
-	synth(t, stack).expect("", map[string]string{
+	stacktest.Synth(t, stack).Expect("", map[string]string{
 		bpgVM + "app1/provider": "proxmox.own", "resource/proxmox_download_file/image_pve1/provider": "proxmox.own", "provider/proxmox/1": unset,
 	})
 	for i, edit := range []func(*fixture){nil, func(f *fixture) { f.Provider = own }} {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cdk3s/cdk3s/constructs/machine"
 	"github.com/cdk3s/cdk3s/internal/pve"
+	"github.com/cdk3s/cdk3s/internal/tfarg"
 	"github.com/cdk3s/cdk3s/internal/tftext"
 )
 
@@ -72,29 +73,23 @@ func (d dialect) endpoint(written string) *string {
 		return nil
 	}
 	if tftext.HasToken(written) {
-		return new(fmt.Sprintf(`${trimsuffix(trimsuffix(%s, "/"), %q)}%s`, operand(written), pve.APIPath, d.endpointPath))
+		return new(fmt.Sprintf(`${trimsuffix(trimsuffix(%s, "/"), %q)}%s`, tfarg.Operand(written), pve.APIPath, d.endpointPath))
 	}
 	origin, _ := pve.Origin(written) // Place has checked it.
-	return text(origin + d.endpointPath)
+	return tfarg.Text(origin + d.endpointPath)
 }
 
-// settingsOf reads a provider's JSON, so that any binding of it will do.
 func (d dialect) settingsOf(provider cdktf.TerraformProvider) providerSettings {
 	settings := providerSettings{alias: provider.Alias()}
-	root, _ := provider.ToTerraform().(map[string]any)
-	providers, _ := root["provider"].(map[string]any)
-	blocks, _ := providers["proxmox"].([]any)
-	for _, block := range blocks {
-		arguments, _ := block.(map[string]any)
-		if endpoint, ok := arguments[d.endpointKey].(string); ok {
-			if origin, err := pve.Origin(endpoint); err == nil {
-				endpoint = origin + d.endpointPath
-			}
-			settings.endpoint = &endpoint
+	arguments := tfarg.ProviderArguments(provider)
+	if endpoint, ok := arguments[d.endpointKey].(string); ok {
+		if origin, err := pve.Origin(endpoint); err == nil {
+			endpoint = origin + d.endpointPath
 		}
-		if insecure, _ := arguments[d.insecureKey].(bool); insecure {
-			settings.insecure = &insecure
-		}
+		settings.endpoint = &endpoint
+	}
+	if insecure, _ := arguments[d.insecureKey].(bool); insecure {
+		settings.insecure = &insecure
 	}
 	return settings
 }

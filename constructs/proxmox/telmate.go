@@ -13,6 +13,7 @@ import (
 	"github.com/cdk3s/cdk3s/generated/telmate/provider"
 	"github.com/cdk3s/cdk3s/generated/telmate/vmqemu"
 	"github.com/cdk3s/cdk3s/internal/pve"
+	"github.com/cdk3s/cdk3s/internal/tfarg"
 )
 
 // Telmate makes each VM as a proxmox_vm_qemu of the provider telmate/proxmox.
@@ -59,7 +60,7 @@ func (t telmate) Make(scope constructs.Construct, order machine.Order) (machine.
 	configured, err := telmateDialect.provider(scope, t.config, order, func(id *string, s providerSettings) cdktf.TerraformProvider {
 		return provider.NewProxmoxProvider(scope, id, &provider.ProxmoxProviderConfig{
 			Alias: s.alias, PmApiUrl: s.endpoint, PmTlsInsecure: s.insecure,
-			PmParallel: number(telmateParallel),
+			PmParallel: tfarg.Number(telmateParallel),
 			// The check demands privileges that no call needs, such as Sys.Console.
 			PmMinimumPermissionCheck: new(false),
 		})
@@ -86,16 +87,16 @@ func (t telmate) arguments(order machine.Order, v vm) *vmqemu.VmQemuConfig {
 		ignored = append(ignored, item("disk", i+1)+".storage", item("disk", i+1)+".format")
 	}
 	c := &vmqemu.VmQemuConfig{
-		DependsOn: dependencies(order),
+		DependsOn: tfarg.DependsOn(order.After),
 		Lifecycle: v.lifecycle(telmateRemembered, ignored),
 
-		Name:       text(v.Hostname),
-		Vmid:       number(v.VMID),
-		TargetNode: text(v.Host),
+		Name:       tfarg.Text(v.Hostname),
+		Vmid:       tfarg.Number(v.VMID),
+		TargetNode: tfarg.Text(v.Host),
 		CloneId:    t.config.template(v.Host),
 		FullClone:  new(true),
-		Pool:       text(t.config.ResourcePool),
-		Tags:       text(strings.Join(v.tags, ";")),
+		Pool:       tfarg.Text(t.config.ResourcePool),
+		Tags:       tfarg.Text(strings.Join(v.tags, ";")),
 
 		VmState:                 new("running"),
 		StartAtNodeBoot:         t.config.StartOnBoot,
@@ -105,8 +106,8 @@ func (t telmate) arguments(order machine.Order, v vm) *vmqemu.VmQemuConfig {
 		CloneWait:      new(0.0),
 		AdditionalWait: new(0.0),
 
-		Cpu:     &vmqemu.VmQemuCpu{Cores: number(v.Cores), Type: text(v.CPUType)},
-		Memory:  number(v.MemoryMiB),
+		Cpu:     &vmqemu.VmQemuCpu{Cores: tfarg.Number(v.Cores), Type: tfarg.Text(v.CPUType)},
+		Memory:  tfarg.Number(v.MemoryMiB),
 		Scsihw:  new("virtio-scsi-pci"),
 		Boot:    new("order=" + pve.BootDisk),
 		Disk:    t.disks(v),
@@ -115,15 +116,15 @@ func (t telmate) arguments(order machine.Order, v vm) *vmqemu.VmQemuConfig {
 		// Resized Debian and Ubuntu images panic without a serial port.
 		Serial: &[]*vmqemu.VmQemuSerial{{Id: new(0.0)}},
 
-		Ciuser:       text(order.Cluster.SSH.User),
+		Ciuser:       tfarg.Text(order.Cluster.SSH.User),
 		Sshkeys:      new(`${join("\n", ` + order.PublicKeys + `)}`),
 		Ciupgrade:    new(false),
-		Ipconfig0:    text("ip=" + v.cards[0].FirstAddress + ",gw=" + network.Gateway),
-		Nameserver:   text(strings.Join(network.DNS, " ")),
-		Searchdomain: text(network.SearchDomain),
+		Ipconfig0:    tfarg.Text("ip=" + v.cards[0].FirstAddress + ",gw=" + network.Gateway),
+		Nameserver:   tfarg.Text(strings.Join(network.DNS, " ")),
+		Searchdomain: tfarg.Text(network.SearchDomain),
 	}
 	if t.config.GuestAgent {
-		c.Agent = number(1)
+		c.Agent = tfarg.Number(1)
 	}
 	addresses := []**string{
 		&c.Ipconfig1, &c.Ipconfig2, &c.Ipconfig3, &c.Ipconfig4, &c.Ipconfig5, &c.Ipconfig6, &c.Ipconfig7, &c.Ipconfig8,
@@ -131,7 +132,7 @@ func (t telmate) arguments(order machine.Order, v vm) *vmqemu.VmQemuConfig {
 	}
 	for i, nic := range v.ExtraNICs {
 		if nic.FirstAddress != "" {
-			*addresses[i] = text("ip=" + nic.FirstAddress)
+			*addresses[i] = tfarg.Text("ip=" + nic.FirstAddress)
 		}
 	}
 	return c
@@ -139,11 +140,11 @@ func (t telmate) arguments(order machine.Order, v vm) *vmqemu.VmQemuConfig {
 
 // disks are in the order that the provider reads them back: IDE before SCSI.
 func (t telmate) disks(v vm) *[]*vmqemu.VmQemuDisk {
-	disks := []*vmqemu.VmQemuDisk{{Slot: new("ide2"), Type: new("cloudinit"), Storage: text(v.Storage)}}
+	disks := []*vmqemu.VmQemuDisk{{Slot: new("ide2"), Type: new("cloudinit"), Storage: tfarg.Text(v.Storage)}}
 	for i, disk := range v.disks {
 		disks = append(disks, &vmqemu.VmQemuDisk{
-			Slot: new(slot(i)), Type: new("disk"), Storage: text(disk.Storage),
-			Size: new(fmt.Sprintf("%dG", disk.SizeGiB)), Format: text(t.config.DiskFormat), Discard: new(true),
+			Slot: new(slot(i)), Type: new("disk"), Storage: tfarg.Text(disk.Storage),
+			Size: new(fmt.Sprintf("%dG", disk.SizeGiB)), Format: tfarg.Text(t.config.DiskFormat), Discard: new(true),
 		})
 	}
 	return &disks
@@ -152,7 +153,7 @@ func (t telmate) disks(v vm) *[]*vmqemu.VmQemuDisk {
 func telmateCards(v vm) *[]*vmqemu.VmQemuNetwork {
 	cards := make([]*vmqemu.VmQemuNetwork, len(v.cards))
 	for i, card := range v.cards {
-		cards[i] = &vmqemu.VmQemuNetwork{Id: new(float64(i)), Model: new("virtio"), Bridge: text(card.Bridge), Tag: number(card.VLAN), Mtu: number(card.MTU)}
+		cards[i] = &vmqemu.VmQemuNetwork{Id: new(float64(i)), Model: new("virtio"), Bridge: tfarg.Text(card.Bridge), Tag: tfarg.Number(card.VLAN), Mtu: tfarg.Number(card.MTU)}
 	}
 	return &cards
 }
@@ -163,7 +164,7 @@ func telmatePCI(v vm) *[]*vmqemu.VmQemuPci {
 	}
 	devices := make([]*vmqemu.VmQemuPci, len(v.PCIDevices))
 	for i, mapping := range v.PCIDevices {
-		devices[i] = &vmqemu.VmQemuPci{Id: new(float64(i)), MappingId: text(mapping)}
+		devices[i] = &vmqemu.VmQemuPci{Id: new(float64(i)), MappingId: tfarg.Text(mapping)}
 	}
 	return &devices
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/cdk3s/cdk3s/constructs/machine"
 	"github.com/cdk3s/cdk3s/constructs/spec"
-	"github.com/cdk3s/cdk3s/internal/tftext"
+	"github.com/cdk3s/cdk3s/internal/tfarg"
 )
 
 // ownTag is on every VM. Telmate never plans clean for a VM without a tag.
@@ -62,49 +62,7 @@ func slot(disk int) string { return fmt.Sprintf("scsi%d", disk) }
 // template returns the VMID to clone for a host.
 func (c Config) template(host string) *float64 {
 	if id, ok := c.Templates[host]; ok {
-		return number(id)
+		return tfarg.Number(id)
 	}
-	return number(c.Template)
-}
-
-func dependencies(order machine.Order) *[]cdktf.ITerraformDependable {
-	if len(order.After) == 0 {
-		return nil
-	}
-	return &order.After
-}
-
-// text is an argument with a user's text, or none if that is empty.
-func text(s string) *string {
-	if s == "" {
-		return nil
-	}
-	return new(tftext.Escape(s))
-}
-
-// operand is a user's text for use inside an expression.
-func operand(s string) string {
-	if tftext.HasToken(s) {
-		return *cdktf.Fn_Tostring(text(s))
-	}
-	return tftext.Quote(s)
-}
-
-func texts(list []string) *[]*string {
-	if len(list) == 0 {
-		return nil
-	}
-	arguments := make([]*string, len(list))
-	for i, s := range list {
-		arguments[i] = text(s)
-	}
-	return &arguments
-}
-
-// number is an argument with n, or none if that is 0.
-func number(n int) *float64 {
-	if n == 0 {
-		return nil
-	}
-	return new(float64(n))
+	return tfarg.Number(c.Template)
 }
