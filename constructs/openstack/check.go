@@ -1,0 +1,192 @@
+package openstack
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/internal/suggest"
+	"github.com/cdk3s/cdk3s/internal/tftext"
+	"github.com/cdk3s/cdk3s/internal/usertext"
+)
+
+const (
+	// Nova's limits.
+	maxTags, longestTag = 50, 60
+	// A virtio disk takes a PCI slot, and Nova's names end at vdz.
+	maxDataDisks = 25
+)
+
+var uuid = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
+
+// Place gives each node its flavor, zone and volume types. A node's Host is its
+// availability zone.
+func (m maker) Place(cluster spec.Resolved) ([]spec.Node, spec.Problems) {
+	nodes := slices.Clone(cluster.Nodes)
+	for i := range nodes {
+		node := &nodes[i]
+		node.Host, node.Cores, node.MemoryMiB = "", 0, 0
+		if zones := m.AvailabilityZones; len(zones) > 0 {
+			node.Host = zones[max(node.Number-1, 0)%len(zones)]
+		}
+		if !*m.BootVolume {
+			node.DiskGiB = 0
+		}
+		node.Flavor = cmp.Or(node.Flavor, m.Flavor)
+		node.Storage = cmp.Or(node.Storage, m.VolumeType)
+		node.DataDisks = slices.Clone(node.DataDisks)
+		for j, disk := range node.DataDisks {
+			node.DataDisks[j].Storage = cmp.Or(disk.Storage, node.Storage)
+		}
+	}
+
+	c := checker{config: m.Config}
+	c.settings()
+	c.floatingIP()
+	c.cluster(cluster.Cluster)
+	c.firewall(cluster.Cluster)
+	c.pool("controllers", "", cluster.Cluster.Controllers, nodes)
+	for _, name := range slices.Sorted(maps.Keys(cluster.Cluster.Workers)) {
+		c.pool("workers."+name, name, cluster.Cluster.Workers[name], nodes)
+	}
+	return nodes, c.Problems
+}
+
+// checker holds a description against the rules of OpenStack. It reads pools as
+// they were written, so that one mistake gives one message.
+type checker struct {
+	spec.Problems
+	config Config
+}
+
+func (c *checker) settings() {
+	config := c.config
+	if config.Provider != nil && (config.Cloud != "" || config.Region != "") {
+		c.Errorf("openstack.cloud", "cloud and region have no effect beside Provider; set them on the provider")
+	}
+	if config.Image == "" {
+		c.Errorf("openstack.image", "is required; set it to a cloud image's name or ID from: openstack image list")
+	}
+	if config.Network == "" {
+		c.Errorf("openstack.network", "is required; set it to a network's name or ID from: openstack network list")
+	}
+	c.name("openstack.flavor", config.Flavor, "flavor")
+	c.name("openstack.volumeType", config.VolumeType, "volume type")
+	if !slices.Contains(controllerPolicies, config.ControllerPolicy) {
+		c.Errorf("openstack.controllerPolicy", "got %s; %s", usertext.Quote(config.ControllerPolicy), suggest.Remedy(config.ControllerPolicy, controllerPolicies))
+	}
+	for i, zone := range config.AvailabilityZones {
+		if zone == "" || slices.Index(config.AvailabilityZones, zone) < i {
+			c.Errorf(item("openstack.availabilityZones", i), "%s is empty or listed twice; remove it", usertext.Quote(zone))
+		}
+	}
+	for i, id := range config.SecurityGroups {
+		if !uuid.MatchString(id) && !tftext.HasToken(id) {
+			c.Errorf(item("openstack.securityGroups", i), "got %s; use the group's ID from: openstack security group list", usertext.Quote(id))
+		}
+	}
+	c.tags("openstack.tags", config.Tags, 0)
+}
+
+// name refuses an ID. OpenStack reports the name back, which would look like an
+// edit ever after.
+func (c *checker) name(field, value, kind string) {
+	if uuid.MatchString(value) {
+		c.Errorf(field, "got the ID %s; use the name from: openstack %s list", value, kind)
+	}
+}
+
+func (c *checker) tags(field string, tags []string, others int) {
+	if len(tags) > 0 && len(tags)+others > maxTags {
+		c.Errorf(field, "this gives a server %d tags; Nova takes at most %d", len(tags)+others, maxTags)
+	}
+	for i, tag := range tags {
+		if !tftext.HasToken(tag) && (tag == "" || strings.ContainsAny(tag, "/,") || utf8.RuneCountInString(tag) > longestTag) {
+			c.Errorf(item(field, i), "got %s; use 1 to %d characters without / or ,", usertext.Quote(tag), longestTag)
+		}
+	}
+}
+
+func (c *checker) floatingIP() {
+	ip := c.config.FloatingIP
+	if ip == nil {
+		return
+	}
+	address, _ := netip.ParseAddr(ip.Address)
+	switch {
+	case (ip.Network == "") == (ip.Address == ""):
+		c.Errorf("openstack.floatingIP", "set either network, for a new address, or address, for one that the project has")
+	case ip.Address != "" && !address.Is4() && !tftext.HasToken(ip.Address):
+		c.Errorf("openstack.floatingIP.address", "got %s; use an IPv4 address from: openstack floating ip list", usertext.Quote(ip.Address))
+	}
+	c.name("openstack.floatingIP.network", ip.Network, "network")
+}
+
+// refuse reports a setting that is set although it means nothing here.
+func (c *checker) refuse(isSet bool, field, remedy string) {
+	if isSet {
+		c.Errorf(field, "has no meaning on OpenStack; %s", remedy)
+	}
+}
+
+func (c *checker) cluster(cluster spec.Cluster) {
+	c.refuse(len(cluster.Network.DNS) > 0, "network.dns", "remove it, and set the subnet's name servers")
+	c.refuse(cluster.Network.SearchDomain != "", "network.searchDomain", "remove it, since Neutron gives the domain")
+	c.refuse(cluster.Adopted != nil, "adopted", "remove it, since only Proxmox VMs can be adopted")
+}
+
+const (
+	noVMIDs = "remove it, since Nova gives each server its ID"
+	noHosts = "remove it, and see openstack.availabilityZones"
+)
+
+func (c *checker) pool(path, name string, pool spec.Pool, nodes []spec.Node) {
+	c.refuse(pool.FirstVMID != 0, path+".firstVMID", noVMIDs)
+	c.refuse(len(pool.Hosts) > 0, path+".hosts", noHosts)
+	c.refuse(len(pool.ExtraNICs) > 0, path+".extraNICs", "remove it, since each server has one port")
+	c.hardware(path, spec.Override{
+		Cores: pool.Cores, MemoryMiB: pool.MemoryMiB, DiskGiB: pool.DiskGiB, Storage: pool.Storage, CPUType: pool.CPUType,
+		Flavor: pool.Flavor, DataDisks: pool.DataDisks, PCIDevices: pool.PCIDevices, Tags: pool.Tags,
+	})
+	for _, node := range slices.Sorted(maps.Keys(pool.Nodes)) {
+		own, path := pool.Nodes[node], path+".nodes."+node
+		c.refuse(own.VMID != 0, path+".vmid", noVMIDs)
+		c.refuse(own.Host != "", path+".host", noHosts)
+		c.hardware(path, own)
+	}
+	if slices.ContainsFunc(nodes, func(n spec.Node) bool { return n.Pool == name && n.Flavor == "" }) {
+		c.Errorf(path+".flavor", "is required; set it, or openstack.flavor, to a name from: openstack flavor list")
+	}
+}
+
+// hardware checks what a pool and an override have in common.
+func (c *checker) hardware(path string, h spec.Override) {
+	const byFlavor = "remove it, and choose a flavor"
+	c.refuse(h.Cores != 0, path+".cores", byFlavor)
+	c.refuse(h.MemoryMiB != 0, path+".memoryMiB", byFlavor)
+	c.refuse(h.CPUType != "", path+".cpuType", byFlavor)
+	c.refuse(len(h.PCIDevices) > 0, path+".pciDevices", byFlavor)
+	if !*c.config.BootVolume && h.DiskGiB != 0 {
+		c.Errorf(path+".diskGiB", "has no meaning without openstack.bootVolume; %s", byFlavor)
+	}
+	if !*c.config.BootVolume && h.Storage != "" {
+		c.Errorf(path+".storage", "has no meaning without openstack.bootVolume; remove it, or set it on a data disk")
+	}
+	c.name(path+".flavor", h.Flavor, "flavor")
+	c.name(path+".storage", h.Storage, "volume type")
+	if len(h.DataDisks) > maxDataDisks {
+		c.Errorf(path+".dataDisks", "got %d; list at most %d", len(h.DataDisks), maxDataDisks)
+	}
+	for i, disk := range h.DataDisks {
+		c.name(item(path+".dataDisks", i)+".storage", disk.Storage, "volume type")
+	}
+	c.tags(path+".tags", h.Tags, len(c.config.Tags))
+}
+
+func item(list string, i int) string { return fmt.Sprintf("%s[%d]", list, i) }

@@ -1,0 +1,118 @@
+package openstack
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/aws/constructs-go/constructs/v10"
+	"github.com/hashicorp/terraform-cdk-go/cdktf"
+
+	"github.com/cdk3s/cdk3s/constructs/machine"
+	"github.com/cdk3s/cdk3s/generated/openstack/computeinstancev2"
+	"github.com/cdk3s/cdk3s/generated/openstack/provider"
+	"github.com/cdk3s/cdk3s/internal/tfarg"
+	"github.com/cdk3s/cdk3s/internal/tftext"
+	"github.com/cdk3s/cdk3s/internal/usertext"
+)
+
+// Servers makes each machine as an openstack_compute_instance_v2 with a port of
+// its own.
+func Servers(config Config) machine.Maker { return maker{config.withDefaults()} }
+
+// Server returns a node's resource, for settings that Config lacks. It is nil
+// if another maker made the node.
+func Server(node machine.Machine) *computeinstancev2.ComputeInstanceV2 {
+	resource, _ := node.Resource.(*computeinstancev2.ComputeInstanceV2)
+	return resource
+}
+
+type maker struct{ Config }
+
+func (maker) Name() string { return "openstack" }
+
+func (m maker) Make(scope constructs.Construct, order machine.Order) (machine.Group, error) {
+	configured, err := m.provider(scope, order)
+	if err != nil {
+		return machine.Group{}, err
+	}
+	b := builder{config: m.Config, order: order, scope: scope, provider: configured, groups: map[string]string{}}
+	b.findNetwork()
+	b.addSecurityGroups()
+	shared := b.addShared()
+	for _, node := range order.Nodes {
+		b.group.Machines = append(b.group.Machines, b.addMachine(node, shared))
+	}
+	b.addAPIAddresses()
+	return b.group, nil
+}
+
+// builder adds one cluster's resources. It refers to them by their addresses,
+// which costs no jsii call.
+type builder struct {
+	config   Config
+	order    machine.Order
+	scope    constructs.Construct
+	provider cdktf.TerraformProvider
+	group    machine.Group
+
+	// network, subnet and each of groups are expressions for IDs.
+	network, subnet string
+	groups          map[string]string
+}
+
+// address gives an element a name that does not depend on the scope, and
+// returns its address.
+func (b *builder) address(kind, name string, element cdktf.TerraformElement) string {
+	element.OverrideLogicalId(new(b.order.Prefix + name))
+	return kind + "." + b.order.Prefix + name
+}
+
+// need keeps a resource until the nodes have left the cluster.
+func (b *builder) need(address string) { b.group.Needs = append(b.group.Needs, address) }
+
+// title names something that the whole cluster shares, for people.
+func (b *builder) title(what string) *string { return new(b.order.Cluster.Name + "-" + what) }
+
+func ref(expression string) *string { return new("${" + expression + "}") }
+
+// provider finds or makes the provider. It returns nil for the stack's default
+// one, which resources need not name.
+func (m maker) provider(scope constructs.Construct, order machine.Order) (cdktf.TerraformProvider, error) {
+	if m.Provider != nil {
+		return m.Provider, checkProvider(m.Provider)
+	}
+	config := &provider.OpenstackProviderConfig{Cloud: tfarg.Text(m.Cloud), Region: tfarg.Text(m.Region)}
+	existing := tfarg.DefaultProvider(cdktf.TerraformStack_Of(scope), "openstack")
+	if existing == nil {
+		provider.NewOpenstackProvider(scope, new("openstack-provider"), config)
+		return nil, nil
+	}
+	arguments := tfarg.ProviderArguments(existing)
+	agrees := func(name string, wanted *string) bool { return wanted == nil || arguments[name] == *wanted }
+	if agrees("cloud", config.Cloud) && agrees("region", config.Region) {
+		return nil, checkProvider(existing)
+	}
+	config.Alias = new("cdk3s_" + order.Prefix + order.Cluster.Name)
+	return provider.NewOpenstackProvider(scope, new("openstack-provider"), config), nil
+}
+
+func checkProvider(configured cdktf.TerraformProvider) error {
+	if name := *configured.TerraformResourceType(); name != "openstack" {
+		return fmt.Errorf("these servers need the provider openstack, but got %s", name)
+	}
+	arguments := tfarg.ProviderArguments(configured)
+	var literals []string
+	for _, name := range []string{"application_credential_secret", "key", "password", "token"} {
+		value, _ := arguments[name].(string)
+		// key may be a file's path.
+		isSecret := value != "" && (name != "key" || usertext.HasPrivateKey(value))
+		if isSecret && !tftext.HasToken(value) && !strings.HasPrefix(value, "${") {
+			literals = append(literals, name)
+		}
+	}
+	if len(literals) > 0 {
+		return fmt.Errorf("the openstack provider's %s would stand in cdk.tf.json; use clouds.yaml, an OS_* variable or a sensitive Terraform variable",
+			strings.Join(literals, " and "))
+	}
+	return nil
+}

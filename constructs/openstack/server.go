@@ -1,0 +1,127 @@
+package openstack
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/cdk3s/cdk3s/constructs/machine"
+	"github.com/cdk3s/cdk3s/constructs/spec"
+	volume "github.com/cdk3s/cdk3s/generated/openstack/blockstoragevolumev3"
+	instance "github.com/cdk3s/cdk3s/generated/openstack/computeinstancev2"
+	keypair "github.com/cdk3s/cdk3s/generated/openstack/computekeypairv2"
+	servergroup "github.com/cdk3s/cdk3s/generated/openstack/computeservergroupv2"
+	attachment "github.com/cdk3s/cdk3s/generated/openstack/computevolumeattachv2"
+	image "github.com/cdk3s/cdk3s/generated/openstack/dataopenstackimagesimagev2"
+	"github.com/cdk3s/cdk3s/internal/tfarg"
+)
+
+const serverType = "openstack_compute_instance_v2"
+
+// shared has the templates for what all servers are made with.
+type shared struct{ image, keyPair, serverGroup *string }
+
+func (b *builder) addShared() shared {
+	// A new key replaces the key pair, so that no new server gets a revoked one.
+	keyPair := b.address("openstack_compute_keypair_v2", "k3s", keypair.NewComputeKeypairV2(b.scope, new("key-pair"), &keypair.ComputeKeypairV2Config{
+		Provider: b.provider, DependsOn: tfarg.DependsOn(b.order.After),
+		Name: b.title("cdk3s"), PublicKey: ref("try(" + b.order.PublicKeys + "[0], null)"),
+	}))
+	// Even one controller is in the group: a server cannot join it later.
+	serverGroup := b.address("openstack_compute_servergroup_v2", "k3s_controllers", servergroup.NewComputeServergroupV2(b.scope, new("server-group"), &servergroup.ComputeServergroupV2Config{
+		Provider: b.provider, Lifecycle: b.serverGroupLifecycle(),
+		Name: b.title("controllers"), Policies: tfarg.Texts([]string{b.config.ControllerPolicy}),
+	}))
+	return shared{image: b.findImage(), keyPair: ref(keyPair + ".name"), serverGroup: ref(serverGroup + ".id")}
+}
+
+func (b *builder) findImage() *string {
+	id, name := idOrName(b.config.Image)
+	if name == nil {
+		return id
+	}
+	config := &image.DataOpenstackImagesImageV2Config{Provider: b.provider, Name: name, MostRecent: new(true)}
+	lookup := image.NewDataOpenstackImagesImageV2(b.scope, new("image"), config)
+	address := b.address("data.openstack_images_image_v2", "k3s", lookup)
+	if id == nil {
+		return ref(address + ".id")
+	}
+	// The lookup takes no ID, so a token that turns out to be one skips it.
+	operand := tfarg.Operand(b.config.Image)
+	lookup.AddOverride(new("count"), ref(isID(operand)+" ? 0 : 1"))
+	return ref(fmt.Sprintf("concat(%s[*].id, [%s])[0]", address, operand))
+}
+
+func (b *builder) isSkipped(node spec.Node) bool {
+	return slices.Contains(b.order.Cluster.Operations.Skip, node.Name)
+}
+
+func (b *builder) serverOf(node spec.Node) string {
+	return serverType + "." + b.order.Prefix + node.Name
+}
+
+func (b *builder) addMachine(node spec.Node, shared shared) machine.Machine {
+	b.addPort(node)
+	config := &instance.ComputeInstanceV2Config{
+		Provider: b.provider, DependsOn: tfarg.DependsOn(b.order.After), Lifecycle: b.serverLifecycle(node),
+
+		Name:             &node.Hostname,
+		FlavorName:       tfarg.Text(node.Flavor),
+		AvailabilityZone: tfarg.Text(node.Host),
+		Network:          &[]*instance.ComputeInstanceV2Network{{Port: ref(b.portOf(node) + ".id")}},
+		Tags:             tfarg.Texts(slices.Compact(slices.Sorted(slices.Values(slices.Concat(b.config.Tags, node.Tags))))),
+		Metadata:         &map[string]*string{dataDisksKey: new(strconv.Itoa(len(node.DataDisks)))},
+
+		KeyPair:  shared.keyPair,
+		UserData: b.userData(node),
+		// The drive also works on a subnet without DHCP or a metadata service.
+		ConfigDrive: new(true),
+	}
+	if node.IsController() {
+		config.SchedulerHints = &[]*instance.ComputeInstanceV2SchedulerHints{{Group: shared.serverGroup}}
+	}
+	if *b.config.BootVolume {
+		// As a part of the server, the volume is made anew when the node is rebuilt.
+		config.BlockDevice = &[]*instance.ComputeInstanceV2BlockDevice{{
+			SourceType: new("image"), Uuid: shared.image, BootIndex: new(0.0), DeleteOnTermination: new(true),
+			DestinationType: new("volume"), VolumeSize: tfarg.Number(node.DiskGiB), VolumeType: tfarg.Text(node.Storage),
+		}}
+	} else {
+		config.ImageId = shared.image
+	}
+	server := instance.NewComputeInstanceV2(b.scope, new("vm-"+node.Name), config)
+	address := b.address(serverType, node.Name, server)
+	m := machine.Machine{Node: node, Resource: server, ResourceAddress: address, Identity: address + ".id"}
+	for i := range node.DataDisks {
+		m.DataDevices = append(m.DataDevices, b.addDataDisk(node, i))
+	}
+	return m
+}
+
+// userData turns the image's default user into the SSH user. Nova would add its
+// own domain to the hostname.
+func (b *builder) userData(node spec.Node) *string {
+	return new(fmt.Sprintf("#cloud-config\n"+
+		`${yamlencode({hostname = %[1]q, fqdn = %[1]q, manage_etc_hosts = true, ssh_authorized_keys = %[3]s, `+
+		`users = ["default"], disable_root = %[2]s != "root", user = {name = %[2]s, sudo = "ALL=(ALL) NOPASSWD:ALL"}})}`,
+		node.Hostname, tfarg.Operand(b.order.Cluster.SSH.User), b.order.PublicKeys))
+}
+
+// addDataDisk returns the disk's path in the guest.
+func (b *builder) addDataDisk(node spec.Node, index int) string {
+	disk, name := node.DataDisks[index], fmt.Sprintf("%s_data%d", node.Name, index+1)
+	config := &volume.BlockstorageVolumeV3Config{
+		Provider: b.provider, DependsOn: tfarg.DependsOn(b.order.After), Lifecycle: b.volumeLifecycle(node, index),
+		Name: new(fmt.Sprintf("%s-data%d", node.Hostname, index+1)),
+		Size: tfarg.Number(disk.SizeGiB), VolumeType: tfarg.Text(disk.Storage), EnableOnlineResize: new(true),
+	}
+	if b.config.ZonalVolumes {
+		config.AvailabilityZone = ref(b.serverOf(node) + ".availability_zone")
+	}
+	created := b.address("openstack_blockstorage_volume_v3", name, volume.NewBlockstorageVolumeV3(b.scope, new("volume-"+name), config))
+	attached := b.address("openstack_compute_volume_attach_v2", name, attachment.NewComputeVolumeAttachV2(b.scope, new("attachment-"+name),
+		&attachment.ComputeVolumeAttachV2Config{Provider: b.provider, InstanceId: ref(b.serverOf(node) + ".id"), VolumeId: ref(created + ".id")}))
+	b.need(attached)
+	// A virtio disk's serial number is the start of its volume's ID.
+	return "/dev/disk/by-id/virtio-${substr(" + attached + ".volume_id, 0, 20)}"
+}
