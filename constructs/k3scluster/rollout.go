@@ -2,6 +2,7 @@ package k3scluster
 
 import (
 	"strconv"
+	"strings"
 
 	"github.com/hashicorp/terraform-cdk-go/cdktf"
 
@@ -90,6 +91,9 @@ func (g *graph) addPrepare(live []spec.Node) {
 func (g *graph) bootstrapUpload() values {
 	upload := g.tlsFiles()
 	upload["restore"] = tftext.Escape(g.Backups.Restore)
+	if g.Backups.Restore != "" {
+		upload["workers"] = strings.Join(column(g.workers(), func(n spec.Node) string { return n.Hostname }), "\n")
+	}
 	return upload
 }
 

@@ -17,10 +17,12 @@ format_if_blank() {
 mount_disk() {
 	within 30 test -b "$1" || fail "the disk $1 is not attached. If Proxmox shows it as pending, run cdk3s restart"
 	format_if_blank "$1" "$3"
-	filesystem=$(blkid -p -o value -s TYPE "$1")
-	[ -n "$filesystem" ] || fail "$1 holds partitions, so it is neither formatted nor mounted. Wipe it yourself, or remove its mount"
+	filesystem=$(blkid -p -u filesystem -o value -s TYPE "$1" || true)
+	[ -n "$filesystem" ] || fail "$1 holds partitions, or data that is no filesystem, so it is neither formatted nor mounted. Wipe it yourself, or remove its mount"
+	[ "$filesystem" = "$3" ] || say "$1 keeps its $filesystem: only a blank disk is formatted as $3"
 	mounted=$(findmnt -nf -o TARGET -S "$(readlink -f "$1")" || true)
 	if [ "$mounted" != "$2" ]; then
+		! mountpoint -q "$2" || fail "something else than $1 is mounted at $2. Unmount it, or choose another folder"
 		[ -z "$(ls -A "$2" 2>/dev/null)" ] || fail "mounting $1 would hide what is in $2. Empty that folder, or choose another"
 		[ -z "$mounted" ] || umount "$mounted" || fail "$1 is in use at $mounted"
 		say "mounting $1 at $2"

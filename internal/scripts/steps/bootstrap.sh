@@ -40,9 +40,32 @@ reset_to() {
 	) >"$state/restore.log" 2>&1 || true
 	rm -rf "$state/snapshot"
 	grep -q 'membership has been reset' "$state/restore.log" && return
+	# Those releases have fetched it from the bucket before they fail.
+	fetched=$data/server/db/snapshots/$path
+	if [ "${path%.zip}" != "$path" ] && [ -f "$fetched" ]; then
+		reset_to "$fetched"
+		return
+	fi
 	tail -n 25 "$state/restore.log"
 	rm -rf "$data/server/db/etcd"
 	fail "k3s could not restore $path"
+}
+
+# The snapshot remembers controllers that are no longer in etcd, and workers
+# that have left since. The other workers get a mark that restarts them.
+review_nodes() {
+	insist delete nodes -l "node-role.kubernetes.io/etcd,kubernetes.io/hostname!=$hostname"
+	workers=$(within 60 kube get nodes -l '!node-role.kubernetes.io/etcd' \
+		-o 'jsonpath={range .items[*]}{.metadata.name} {.metadata.annotations.cdk3s\.io/machine}{"\n"}{end}') ||
+		fail "cannot list the restored Nodes"
+	for worker in $(printf '%s\n' "$workers" | awk 'NF > 1 { print $1 }'); do
+		if value workers | grep -qxF "$worker"; then
+			insist annotate node "$worker" --overwrite cdk3s.io/attempt=restored
+		else
+			say "removing $worker, which left after the snapshot"
+			insist delete node "$worker" --ignore-not-found
+		fi
+	done
 }
 
 restore() {
@@ -57,8 +80,7 @@ restore() {
 	reset_to "$1"
 	enable_etcd
 	launch
-	# The snapshot remembers controllers that are no longer in etcd.
-	insist delete nodes -l "node-role.kubernetes.io/etcd,kubernetes.io/hostname!=$hostname"
+	review_nodes
 	printf '%s' "$1" >"$state/restored"
 	rm "$state/restoring"
 }
@@ -66,6 +88,8 @@ restore() {
 receive
 recall
 snapshot=$(value restore)
+# Left over from a restore that was given up, this would let the next one wipe a live cluster.
+[ -n "$snapshot" ] || rm -f "$state/restoring"
 if [ -n "$snapshot" ] && [ "$(cat "$state/restored" 2>/dev/null)" != "$snapshot" ]; then
 	restore "$snapshot"
 elif has_datastore || a_peer_answers; then

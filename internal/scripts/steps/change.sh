@@ -21,11 +21,13 @@ set_addons() {
 	for name in $(names encoded-addon); do
 		(values="decoded $(value "encoded-addon/$name")" && put decoded "$manifests/$name.yaml")
 	done
-	for file in "$manifests"/cdk3s-*.yaml; do
-		[ -f "$file" ] && [ "$(cat "$file")" != '# removed' ] || continue
-		{ names addon && names encoded-addon; } | grep -qxF "$(basename "$file" .yaml)" && continue
-		say "removing $(basename "$file" .yaml)"
-		echo '# removed' >"$file"
+	# After a restore, the cluster may have add-ons that no controller has a file for.
+	known=$(within 60 kube -n kube-system get addons.k3s.cattle.io -o name 2>/dev/null) || fail "cannot list the add-ons"
+	for name in $(printf '%s\n' "$known" "$manifests"/*.yaml | sed -n 's|^.*/\(cdk3s-[^.]*\).*|\1|p' | sort -u); do
+		{ names addon && names encoded-addon; } | grep -qxF "$name" && continue
+		[ "$(cat "$manifests/$name.yaml" 2>/dev/null)" != '# removed' ] || continue
+		say "removing $name"
+		echo '# removed' >"$manifests/$name.yaml"
 	done
 }
 
@@ -33,10 +35,11 @@ recall
 if ! is_current; then
 	require_restart_is_safe
 	snapshot_before_upgrade
-	launch
 fi
-install_downloads
+# At its start k3s applies every file, which must not undo what another controller has applied.
 set_addons
+is_current || launch
+install_downloads
 must_read_node "$hostname"
 set_labels_and_taints
 say "up to date"

@@ -10,9 +10,13 @@ has_good_server() {
 	peers | grep -qxF "$(sed -n 's|^server: https://\(.*\):6443$|\1|p' "$join_file")"
 }
 
+# A kubelet does not notice that a restore has set the cluster back.
+is_stale() { read_node "$hostname" && { [ -z "$node_name" ] || [ "$node_attempt" = restored ]; }; }
+is_healthy_or_stale() { is_healthy || is_stale; }
+
 check_node
 prepare_node
-if ! is_current || ! within 30 is_healthy; then
+if ! is_current || ! within 30 is_healthy_or_stale || is_stale; then
 	has_good_server || point_at_peer
 	launch
 fi
