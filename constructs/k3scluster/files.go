@@ -25,7 +25,7 @@ type k3sConfig map[string]any
 func (g *graph) addFiles() {
 	own := make(map[string]k3sConfig, len(g.nodes))
 	for _, node := range g.nodes {
-		own[node.Name] = nodeConfig(node)
+		own[node.Name] = g.nodeConfig(node)
 	}
 	shared := values{}
 	g.addRegistries(shared)
@@ -48,8 +48,12 @@ func addFile(files values, name, template string) string {
 }
 
 // Without node-ip, a controller that holds the VIP may take it for its own.
-func nodeConfig(node spec.Node) k3sConfig {
+func (g *graph) nodeConfig(node spec.Node) k3sConfig {
 	config := k3sConfig{"node-name": node.Hostname, "node-ip": []string{node.Address}}
+	if node.AdoptedFrom != "" && g.Network.VIP == "" && g.Network.LoadBalancerRange == "" {
+		// Its unit may name an address already, and k3s would take both.
+		delete(config, "node-ip")
+	}
 	for flag, texts := range node.Settings {
 		config[flag] = flagValue(flag, texts)
 	}
