@@ -30,6 +30,13 @@ var errNoNode = errors.New(`synth needs Node.js 20 or later, and there is no nod
 // assembly is the files that CDKTF writes for one stack.
 type assembly struct{ stack, manifest []byte }
 
+// session is the cdktf.ISynthesisSession of an app.
+type session struct{ app cdktf.App }
+
+func (s *session) Manifest() cdktf.Manifest { return s.app.Manifest() }
+func (s *session) Outdir() *string          { return s.app.Outdir() }
+func (s *session) SkipValidation() *bool    { return s.app.SkipValidation() }
+
 // synthesize runs CDKTF in a scratch folder, so that it cannot harm earlier
 // output.
 func synthesize(description stacks.Description) (built assembly, err error) {
@@ -52,10 +59,14 @@ func synthesize(description stacks.Description) (built assembly, err error) {
 	}()
 
 	app := cdktf.NewApp(&cdktf.AppConfig{Outdir: &scratch, StackTraces: jsii.Bool(false)})
-	if _, err := stacks.NewStack(app, description); err != nil {
+	only, err := stacks.NewStack(app, description)
+	if err != nil {
 		return built, err
 	}
-	app.Synth()
+	// app.Synth would first render all resources once more, only to find
+	// references between stacks.
+	only.Stack.Synthesizer().Synthesize(&session{app})
+	app.Manifest().WriteToFile()
 	if built.manifest, err = os.ReadFile(filepath.Join(scratch, manifestFile)); err != nil {
 		return built, err
 	}
