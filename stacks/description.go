@@ -8,8 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cdk3s/cdk3s/constructs/gkefleet"
 	"github.com/cdk3s/cdk3s/constructs/k3scluster"
 	"github.com/cdk3s/cdk3s/constructs/machine"
+	"github.com/cdk3s/cdk3s/constructs/openstack"
 	"github.com/cdk3s/cdk3s/constructs/proxmox"
 	"github.com/cdk3s/cdk3s/constructs/spec"
 	"github.com/cdk3s/cdk3s/internal/suggest"
@@ -22,6 +24,10 @@ type Description struct {
 	spec.Cluster `yaml:",inline"`
 	// Proxmox makes the nodes' VMs on Proxmox VE.
 	Proxmox *Proxmox `yaml:"proxmox,omitempty"`
+	// OpenStack makes the nodes' VMs on OpenStack, in place of proxmox.
+	OpenStack *openstack.Config `yaml:"openstack,omitempty"`
+	// GKEFleet registers the cluster with a Google Cloud fleet.
+	GKEFleet *gkefleet.Config `yaml:"gkeFleet,omitempty"`
 	// Backend is where Terraform keeps the state: one backend by its name,
 	// with its arguments, such as s3: {bucket: state, key: prod}. Default: the
 	// file terraform.<name>.tfstate beside the output folder.
@@ -40,8 +46,12 @@ type Proxmox struct {
 func (d Description) maker() (machine.Maker, spec.Problems) {
 	var problems spec.Problems
 	switch {
+	case d.Proxmox != nil && d.OpenStack != nil:
+		problems.Errorf("openstack", "a cluster has one maker of machines; remove this section or proxmox")
+	case d.OpenStack != nil:
+		return openstack.Servers(*d.OpenStack), nil
 	case d.Proxmox == nil:
-		problems.Errorf("proxmox", "missing; add it with the hosts and a template, such as proxmox: {hosts: [pve], template: 9000}")
+		problems.Errorf("proxmox", "missing; add it with the hosts and a template, such as proxmox: {hosts: [pve], template: 9000}, or add an openstack section")
 	case d.Proxmox.Provider == "" || d.Proxmox.Provider == "telmate":
 		return proxmox.Telmate(d.Proxmox.Config), nil
 	case d.Proxmox.Provider == "bpg":
@@ -60,6 +70,9 @@ func (d Description) maker() (machine.Maker, spec.Problems) {
 func (d Description) Check() (spec.Resolved, spec.Problems) {
 	maker, problems := d.maker()
 	problems = append(problems, d.Backend.check()...)
+	if d.GKEFleet != nil {
+		problems = append(problems, gkefleet.Check(*d.GKEFleet, d.Cluster)...)
+	}
 	var resolved spec.Resolved
 	var more spec.Problems
 	if maker == nil {

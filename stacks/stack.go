@@ -4,6 +4,7 @@ import (
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/hashicorp/terraform-cdk-go/cdktf"
 
+	"github.com/cdk3s/cdk3s/constructs/gkefleet"
 	"github.com/cdk3s/cdk3s/constructs/k3scluster"
 )
 
@@ -13,6 +14,8 @@ type Stack struct {
 	Stack cdktf.TerraformStack
 	// Cluster is the cluster in it.
 	Cluster *k3scluster.K3sCluster
+	// Fleet is the cluster's registration, if the description has gkeFleet.
+	Fleet *gkefleet.Attachment
 }
 
 // NewStack adds a stack, named as the cluster is, to an app. An error about the
@@ -28,5 +31,11 @@ func NewStack(app constructs.Construct, description Description) (*Stack, error)
 	if err != nil {
 		return nil, err
 	}
-	return &Stack{Stack: stack, Cluster: cluster}, nil
+	built := &Stack{Stack: stack, Cluster: cluster}
+	if description.GKEFleet != nil {
+		if built.Fleet, err = gkefleet.NewAttachment(stack, "fleet", cluster, *description.GKEFleet); err != nil {
+			return nil, err
+		}
+	}
+	return built, nil
 }
