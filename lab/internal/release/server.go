@@ -40,6 +40,9 @@ type Server struct {
 // New returns a Server whose k3s binaries are standIn, stamped with a version.
 func New(standIn []byte) *Server { return &Server{standIn: standIn} }
 
+// Mirror returns a Server with the same files, and a log and faults of its own.
+func (s *Server) Mirror() *Server { return New(s.standIn) }
+
 // Corrupt flips a byte in every download of the asset, until Reset.
 func (s *Server) Corrupt(asset string) {
 	s.mu.Lock()

@@ -1,0 +1,136 @@
+package lab
+
+import (
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cdk3s/cdk3s/lab/internal/release"
+)
+
+const snapshotsFolder = "/var/lib/rancher/k3s/server/db/snapshots/"
+
+// useBucket sends snapshots to a new bucket that has a private authority.
+func (c *cluster) useBucket() (bucket *release.Bucket, keys map[string]string) {
+	c.t.Helper()
+	const accessKey, secretKey = "ACCESSKEYOFTHESNAPSHOTBUCKET0001", "secret/key+of/the/snapshot/bucket"
+	bucket = release.NewBucket("snapshots", accessKey, secretKey)
+	endpoint, authority := c.servePrivately(9000, bucket)
+	c.edit("backups: {s3: {bucket: snapshots, folder: lab, endpoint: %q, ca: %q}}", endpoint, authority)
+	c.Site = c.WithEnv("TF_VAR_s3_access_key="+accessKey, "TF_VAR_s3_secret_key="+secretKey)
+	return bucket, map[string]string{"the access key": accessKey, "the secret key": secretKey}
+}
+
+// saveSnapshot returns the name of a new snapshot, which no schedule prunes.
+func (c *cluster) saveSnapshot(prefix string) string {
+	c.t.Helper()
+	return c.on("controller", "k3s etcd-snapshot save --name "+prefix+" >&2 && cd "+snapshotsFolder+" && ls "+prefix+"-*")
+}
+
+// expectRetention waits until the schedule has made more snapshots than it may
+// keep, and holds just the newest, on the controller and in the bucket.
+func (c *cluster) expectRetention(bucket *release.Bucket, keep int) {
+	c.t.Helper()
+	seen := map[string]bool{}
+	c.Eventually(time.Minute, func() error {
+		var uploaded []string
+		for _, key := range bucket.Keys() {
+			c.expect("a snapshot's folder", path.Dir(key), "lab")
+			seen[key], uploaded = true, append(uploaded, path.Base(key))
+		}
+		if len(seen) <= keep || len(uploaded) != keep {
+			return fmt.Errorf("the bucket holds %v of %d snapshots", uploaded, len(seen))
+		}
+		if local := strings.Fields(c.on("controller", "ls "+snapshotsFolder)); !slices.Equal(local, uploaded) {
+			return fmt.Errorf("the controller holds %v, and the bucket %v", local, uploaded)
+		}
+		return nil
+	})
+}
+
+func (c *cluster) writeNote(text string) {
+	c.t.Helper()
+	c.create(configMap("note", text))
+}
+
+func (c *cluster) expectNote(text string) {
+	c.t.Helper()
+	c.expect("the note", c.kubectl("get", "configmap", "note", "-o", "jsonpath={.data.text}"), text)
+}
+
+func TestRestore(t *testing.T) {
+	scenario(t, func(c *cluster) {
+		bucket, keys := c.useBucket()
+		c.edit(`
+k3s: {settings: {etcd-snapshot-compress: true}}
+backups: {schedule: "@every 5s", retention: 2, restore: mistyped}
+workers: {app: {count: 2, firstAddress: 192.0.2.20}}
+addons: {old: {manifest: %q}}`, configMap("old", "removed after the snapshot"))
+
+		c.step("a restore that fails starts no cluster")
+		printed := c.fails("apply")
+		c.expectText(printed, "bootstrap: FAILED: k3s could not restore mistyped")
+		c.on("controller", "! systemctl is-active k3s")
+
+		c.step("snapshots come on schedule, and hold no Secret in the clear")
+		c.edit("backups: {restore: null}")
+		printed += c.deploy()
+		c.expectRetention(bucket, 2)
+		c.writeNote("before the snapshot")
+		snapshot := c.saveSnapshot("early")
+		c.on("controller", "cd /root && python3 -m zipfile -e "+snapshotsFolder+snapshot+" . && grep -q 'before the snapshot' early-* && "+
+			"grep -q secrets/default/keepsake early-* && ! grep -q 'written first' early-*")
+
+		c.step("a live cluster refuses a restore, and changes after its snapshot")
+		since := time.Now()
+		c.writeNote("after the snapshot")
+		c.trying("backups: {restore: "+snapshot+"}", func() {
+			c.expectText(c.fails("apply"), "a controller still holds the cluster, so nothing was restored")
+		})
+		c.edit("{workers: {app: {count: 3, omit: [app2]}}, addons: null}")
+		printed += c.apply()
+		c.expect("restarts", c.restarted(since, "controller", "app1"), "[]")
+		c.expectNote("after the snapshot")
+
+		c.step("a restore from the bucket brings back the data, with today's nodes and add-ons")
+		c.Check(c.Proxmox.Delete("k3s-controller"))
+		c.expectText(c.fails("plan"), "set backups.restore and operations.abandon: true")
+		since = time.Now()
+		c.edit("{backups: {schedule: null, restore: %s}, operations: {abandon: true}, controllers: {count: 2}}", snapshot)
+		printed += c.apply()
+		c.expectNote("before the snapshot")
+		c.expectCluster("controller", "controller2", "app1", "app3")
+		c.expectGone("default", "configmap/old")
+		c.expectVMsUntouched(since, "app1", "app3")
+		c.expect("workers that dropped what they knew", slices.Sorted(slices.Values(c.restarted(since, "app1", "app3"))), "[app1 app3]")
+		c.expectNoSecret("Terraform's output", printed, keys)
+		c.expectNoSecret("the JSON", c.Read(c.stackFile()), keys)
+		c.expectNoSecret("the state", c.Read(c.stateFile()), keys)
+
+		c.step("it runs once, whether its line stays or goes")
+		since = time.Now()
+		c.writeNote("after the restore")
+		for _, edit := range []string{"{operations: {abandon: null}, controllers: {labels: {restored: once}}}", "backups: {restore: null}"} {
+			c.edit("%s", edit)
+			c.apply()
+			c.expectNote("after the restore")
+		}
+		c.expect("restarts", c.restarted(since, "controller", "controller2", "app1", "app3"), "[]")
+
+		c.step("a restore from a file waits for the file")
+		copied := c.Read(filepath.Join(c.VM("k3s-controller").Guest.Root(), snapshotsFolder, c.saveSnapshot("late")))
+		c.writeNote("lost")
+		c.Check(c.Proxmox.Delete("k3s-controller2"))
+		c.edit("{backups: {restore: /root/copy.zip}, operations: {abandon: true}, controllers: {count: 1}, workers: null}")
+		c.expectText(c.fails("apply", c.replace("controller")), "there is no /root/copy.zip on this controller. Copy the snapshot there, and apply again")
+		c.Check(os.WriteFile(filepath.Join(c.VM("k3s-controller").Guest.Root(), "root/copy.zip"), []byte(copied), 0o600))
+		c.apply()
+		c.expectNote("after the restore")
+		c.expectWhole("controller")
+	})
+}
