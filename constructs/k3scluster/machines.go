@@ -36,6 +36,18 @@ func (g *graph) addMachines(maker machine.Maker, guards ...cdktf.ITerraformDepen
 
 func moveFrom(resource cdktf.TerraformResource, from, to string) {
 	if from != "" && from != to {
-		resource.MoveFromId(&from)
+		cdktf.NewTerraformElement_Override(&move{from: from, to: to}, resource, new("move"), nil)
 	}
+}
+
+// move is a moved block. With CDKTF's own, synth would fail wherever there is
+// no program named terraform.
+type move struct {
+	cdktf.TerraformElement
+	from, to string
+}
+
+// ToTerraform is called by CDKTF.
+func (m *move) ToTerraform() any {
+	return map[string][]values{"moved": {{"from": m.from, "to": m.to}}}
 }
