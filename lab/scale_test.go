@@ -53,7 +53,7 @@ func TestShrink(t *testing.T) {
 		c.expectText(c.applyWhileVMsCannotStop(), "evicting pod default/app2")
 		c.expectVMsUntouched(since, "app2")
 		c.expectCluster("controller", "controller2", "controller3", "app1", "app3")
-		c.expect("what is left of k3s", c.on("app2", "systemctl is-active k3s-agent; test ! -e /etc/rancher/k3s"), "inactive")
+		c.expect("what is left of k3s", c.on("app2", "systemctl is-active k3s-agent || test ! -e /etc/rancher/k3s"), "inactive")
 
 		c.step("three controllers become one, likewise")
 		c.edit("controllers: {count: 1}")

@@ -3,13 +3,13 @@ package k3scluster
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
 	"github.com/hashicorp/terraform-cdk-go/cdktf"
 
 	"github.com/cdk3s/cdk3s/internal/scripts"
+	"github.com/cdk3s/cdk3s/internal/shellword"
 	"github.com/cdk3s/cdk3s/internal/tftext"
 )
 
@@ -131,13 +131,11 @@ func (g *graph) kubeconfig() map[string]any {
 func (g *graph) kubeconfigCommand() string {
 	command := "ssh"
 	if g.SSH.PrivateKeyFile != "" {
-		command += " -i " + shellWord(g.SSH.PrivateKeyFile)
+		command += " -i " + shellword.Quote(g.SSH.PrivateKeyFile)
 	}
 	if bastion := g.SSH.Bastion; bastion != nil {
-		command += " -J " + shellWord(fmt.Sprintf("%s@%s:%d", bastion.User, bastion.Host, bastion.Port))
+		command += " -J " + shellword.Quote(fmt.Sprintf("%s@%s:%d", bastion.User, bastion.Host, bastion.Port))
 	}
-	command += fmt.Sprintf(" -p %d %s sudo cat %sk3s.yaml", g.SSH.Port, shellWord(g.SSH.User+"@"+g.live(g.controllers())[0].Address), etcFolder)
+	command += fmt.Sprintf(" -p %d %s sudo cat %sk3s.yaml", g.SSH.Port, shellword.Quote(g.SSH.User+"@"+g.live(g.controllers())[0].Address), etcFolder)
 	return tftext.Escape(command) + " | sed 's|https://127.0.0.1:6443|" + g.ref("local.@api_endpoint") + "|'"
 }
-
-func shellWord(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

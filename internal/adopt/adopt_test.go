@@ -185,9 +185,9 @@ func TestTheRestOfTheStateIsListed(t *testing.T) {
 	const remove = "  terraform state rm -state=terraform.k3s.tfstate "
 	equal(t, strings.Split(rest, "\n")[1:], []string{
 		remove + `'proxmox_virtual_environment_vm.all["it'\''s"]'`,
-		remove + "'proxmox_virtual_environment_vm.template'",
-		remove + "'null_resource.install'",
-		remove + "'dns_a_record_set.api'  # required: the stack lacks its provider block",
+		remove + "proxmox_virtual_environment_vm.template",
+		remove + "null_resource.install",
+		remove + "dns_a_record_set.api  # required: the stack lacks its provider block",
 	})
 	equal(t, len(got.nodes), 1)
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/cdk3s/cdk3s/internal/shellword"
 	"github.com/cdk3s/cdk3s/internal/suggest"
 	"github.com/cdk3s/cdk3s/internal/usertext"
 )
@@ -107,7 +108,7 @@ func (v *vm) faults() []string {
 	}
 	var faults []string
 	if v.tainted {
-		faults = append(faults, "it is tainted, so the first apply would replace it; if it is sound, run: terraform untaint "+shellWord(v.address))
+		faults = append(faults, "it is tainted, so the first apply would replace it; if it is sound, run: terraform untaint "+shellword.Quote(v.address))
 	}
 	wanted := providers[v.kind].source
 	if source, _ := v.configuration(); !strings.HasSuffix(strings.ToLower(source), "/"+wanted) {

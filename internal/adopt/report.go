@@ -5,6 +5,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/cdk3s/cdk3s/internal/shellword"
 )
 
 func (a *adoption) report() string {
@@ -23,7 +25,7 @@ func (a *adoption) report() string {
 	stateFile := path.Base(a.description.DefaultState())
 	others := a.others()
 	section("The first apply would DESTROY the rest of the state. To keep a resource, take it out of the copy from step 2:", "", column(others, func(o object) string {
-		line := "terraform state rm -state=" + stateFile + " " + shellWord(o.address)
+		line := "terraform state rm -state=" + stateFile + " " + shellword.Quote(o.address)
 		if o.needsOwnProvider() {
 			line += "  # required: the stack lacks its provider block"
 		}
@@ -54,5 +56,3 @@ func (a *adoption) others() []object {
 	}
 	return slices.CompactFunc(others, func(o, p object) bool { return o.address == p.address })
 }
-
-func shellWord(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/internal/shellword"
 )
 
 const (
@@ -52,7 +53,7 @@ func (a *adoption) describeToken() {
 
 func (a *adoption) takeToken(token object, own string) {
 	if token.tainted {
-		a.refuse("%s: the token is tainted, so the first apply would replace it; run: terraform untaint %s", token.address, shellWord(token.address))
+		a.refuse("%s: the token is tainted, so the first apply would replace it; run: terraform untaint %s", token.address, shellword.Quote(token.address))
 	}
 	a.adopted[token.address] = true
 	a.description.Adopted.TokenFrom = unless(token.address, own)

@@ -6,10 +6,10 @@ import (
 	"io"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/cdk3s/cdk3s/internal/shellword"
 	"github.com/cdk3s/cdk3s/stacks"
 )
 
@@ -18,8 +18,6 @@ var providerEnvironment = map[string]struct{ endpoint, credentials string }{
 	"telmate/proxmox": {"PM_API_URL=https://HOST:8006/api2/json", `PM_API_TOKEN_ID='USER@REALM!NAME' PM_API_TOKEN_SECRET=SECRET`},
 	"bpg/proxmox":     {"PROXMOX_VE_ENDPOINT=https://HOST:8006", `PROXMOX_VE_API_TOKEN='USER@REALM!NAME=SECRET'`},
 }
-
-var plainWord = regexp.MustCompile(`^[\w./-]+$`)
 
 // stackNeeds is what a stack asks of whoever applies it.
 type stackNeeds struct {
@@ -53,8 +51,11 @@ func printNextSteps(out io.Writer, file *stacks.File, folder string, stack []byt
 }
 
 func describeApply(out io.Writer, description stacks.Description, folder string, needs stackNeeds) {
-	heading, tool := "Next, with terraform or tofu:", "terraform -chdir="+shellWord(folder)
+	heading, tool := "Next, with terraform or tofu:", "terraform -chdir="+shellword.Quote(folder)
 	steps := []string{tool + " init", tool + " apply", tool + " output -raw kubeconfig > kubeconfig"}
+	if description.Adopted != nil {
+		steps[2] = `sh -c "$(` + tool + ` output -raw kubeconfig_command)" > kubeconfig`
+	}
 	if underCDKTF() {
 		heading, steps = "To apply it:", []string{"cdktf deploy", steps[2]}
 	}
@@ -88,11 +89,4 @@ func describeModuleCall(out io.Writer, description stacks.Description, folder st
 		fmt.Fprintf(out, "    %s = var.%s\n", variable, variable)
 	}
 	fmt.Fprintln(out, "  }\n\nThe caller's backend and provider blocks apply, the API's endpoint included.")
-}
-
-func shellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

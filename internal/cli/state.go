@@ -51,6 +51,9 @@ func checkState(file *stacks.File, stackFolder string) spec.Problems {
 			problems.Warnf("backend", `%s still holds state; move it with "terraform init -migrate-state" before you apply, then delete the file`, own)
 		}
 	case state.isEmpty():
+		if file.Description.Adopted != nil {
+			problems.Warnf("adopted", "%s is empty, so an apply would make new VMs beside the adopted ones; copy the adopted state there first", own)
+		}
 		checkSiblings(&problems, file.Resolved, own)
 	}
 	return problems
