@@ -54,5 +54,5 @@ node=$(value node)
 hostname=$(value hostname)
 ready_timeout=$(value ready-timeout)
 
-# Terraform empties each script after it has run, but leaves the file.
-find .ssh -name 'cdk3s-*.sh' -empty -mmin +1 -delete 2>/dev/null || true
+# Terraform leaves a script that has failed, and an empty file for any other.
+find .ssh -name 'cdk3s-*.sh' \( -name "${0##*/}" -o -empty -mmin +1 \) -delete 2>/dev/null || true

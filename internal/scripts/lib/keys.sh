@@ -12,9 +12,9 @@ login_fingerprint() {
 
 set_keys() {
 	authorized=.ssh/authorized_keys
-	value keys | key_blobs >"$state/keys.new"
 	touch "$state/keys"
-	cmp -s "$state/keys" "$state/keys.new" && return
+	value keys | key_blobs | cmp -s - "$state/keys" && return
+	value keys | key_blobs >"$state/keys.new"
 	grep -vxFf "$state/keys.new" "$state/keys" >"$state/keys.revoked" || true
 	if [ -s "$state/keys.revoked" ]; then
 		login=$(login_fingerprint)
