@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -157,20 +158,28 @@ func BenchmarkReady(b *testing.B) {
 
 // planCost is what a stack costs its user on every later day.
 type planCost struct {
-	took    time.Duration
+	timing
 	stateMB float64
 }
 
+// makeState needs a backend on a server: with a local one, Terraform spends
+// minutes on writing the whole state again after each resource.
 func makeState(s *site.Site) {
 	s.Must("terraform", "init")
-	s.Must("terraform", "apply", "-auto-approve")
+	s.Must("terraform", "apply", "-auto-approve", "-parallelism=20")
 }
 
 // measurePlan fails unless the plan is empty.
 func measurePlan(s *site.Site, flags ...string) planCost {
-	start := time.Now()
+	childrenCPU := func() time.Duration {
+		var usage syscall.Rusage
+		s.Check(syscall.Getrusage(syscall.RUSAGE_CHILDREN, &usage))
+		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	start, before := time.Now(), childrenCPU()
 	s.Must(append([]string{"terraform", "plan", "-detailed-exitcode"}, flags...)...)
-	return planCost{time.Since(start), float64(len(s.Must("terraform", "state", "pull").Stdout)) / 1e6}
+	took := timing{time.Since(start), childrenCPU() - before}
+	return planCost{took, float64(len(s.Must("terraform", "state", "pull").Stdout)) / 1e6}
 }
 
 // standInGraph is the leanest graph that orders a cluster, made of resources
@@ -218,13 +227,13 @@ func withoutProvisioners(s *site.Site, text string) string {
 }
 
 // BenchmarkPlan measures an empty plan and the state, beside those of stand-ins.
-// These have nothing to refresh, so ours is also planned without a refresh.
+// Real VMs cost more than those, so a plan of our VMs alone is the other yardstick.
 func BenchmarkPlan(b *testing.B) {
 	for _, nodes := range []int{25, 250} {
 		b.Run(strconv.Itoa(nodes), func(b *testing.B) {
 			for range b.N {
-				s := site.New(b, site.Options{NoGuests: true})
-				s.Write("cluster.yaml", fmt.Sprintf(largeDescription, "bpg", nodes-1))
+				s := site.New(b, site.Options{NoGuests: true}).WithEnv("TF_HTTP_USERNAME=ci", "TF_HTTP_PASSWORD="+statePassword)
+				s.Write("cluster.yaml", fmt.Sprintf(largeDescription+"backend: {http: {address: %q}}", "bpg", nodes-1, s.Serve(8001, &stateServer{})))
 				s.Must("cdk3s", "synth")
 				cluster := s.In("cdktf.out/stacks/k3s")
 				stack := cluster.Read("cdk.tf.json")
@@ -233,14 +242,25 @@ func BenchmarkPlan(b *testing.B) {
 				cluster.Write("cdk.tf.json", stack)
 				ours := measurePlan(cluster)
 
+				const vmType = "proxmox_virtual_environment_vm"
+				targets := []string{"-target=" + vmType + ".controller"}
+				for n := 1; n < nodes; n++ {
+					targets = append(targets, fmt.Sprintf("-target=%s.worker%d", vmType, n))
+				}
+				vms := measurePlan(cluster, targets...)
+
 				standIns := s.In("stand-ins")
 				standIns.Write("main.tf", standInGraph(nodes))
+				standIns.Write("backend.tf.json", fmt.Sprintf(`{"terraform": {"backend": {"http": {"address": %q}}}}`, s.Serve(8002, &stateServer{})))
 				makeState(standIns)
 				lean := measurePlan(standIns)
 
-				b.ReportMetric(float64(ours.took), "ns/op")
-				b.ReportMetric(ours.took.Seconds()/lean.took.Seconds(), "x-stand-ins")
-				b.ReportMetric(measurePlan(cluster, "-refresh=false").took.Seconds()/lean.took.Seconds(), "x-stand-ins-no-refresh")
+				b.ReportMetric(float64(ours.wall), "ns/op")
+				b.ReportMetric(ours.wall.Seconds()/lean.wall.Seconds(), "x-stand-ins")
+				b.ReportMetric(ours.wall.Seconds()/(lean.wall+vms.wall).Seconds(), "x-stand-ins-and-vms")
+				b.ReportMetric(ours.cpu.Seconds(), "cpu-s")
+				b.ReportMetric(vms.cpu.Seconds(), "vms-cpu-s")
+				b.ReportMetric(lean.cpu.Seconds(), "stand-ins-cpu-s")
 				b.ReportMetric(ours.stateMB, "state-MB")
 				b.ReportMetric(lean.stateMB, "stand-ins-state-MB")
 			}
