@@ -142,6 +142,11 @@ func (s *server) spawnEtcd(ctx context.Context, args []string) (err error) {
 
 func (s *server) etcdArgs(dir, listen string) map[string]string {
 	tlsFile := func(name string) string { return filepath.Join(s.path("tls/etcd"), name) }
+	// As with k3s, other servers need no port but 2379 and 2380.
+	gateways := httpsURL(loopback, etcdGatewayPort)
+	if listen != loopback {
+		gateways += "," + httpsURL(listen, etcdClientPort)
+	}
 	return map[string]string{
 		"name":                        s.memberName,
 		"data-dir":                    s.path(dir),
@@ -151,7 +156,7 @@ func (s *server) etcdArgs(dir, listen string) map[string]string {
 		"advertise-client-urls":       httpsURL(s.addresses[0], etcdClientPort),
 		"listen-peer-urls":            httpsURL(listen, etcdPeerPort),
 		"listen-client-urls":          httpsURL(loopback, etcdClientPort),
-		"listen-client-http-urls":     httpsURL(loopback, etcdGatewayPort) + "," + httpsURL(listen, etcdGatewayPort),
+		"listen-client-http-urls":     gateways,
 		"client-cert-auth":            "true",
 		"trusted-ca-file":             tlsFile("server-ca.crt"),
 		"cert-file":                   tlsFile("server-client.crt"),

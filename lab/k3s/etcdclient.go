@@ -57,7 +57,7 @@ func dialEtcd(serverDir string) (etcdClient, error) {
 }
 
 func (e etcdClient) at(m member) etcdClient {
-	e.base = httpsURL(m.address(), etcdGatewayPort)
+	e.base = httpsURL(m.address(), etcdClientPort)
 	return e
 }
 
