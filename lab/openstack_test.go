@@ -1,0 +1,162 @@
+package lab
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cdk3s/cdk3s/lab/internal/openstack"
+	"github.com/cdk3s/cdk3s/lab/internal/site"
+)
+
+// cloudCluster is a cluster on the OpenStack simulator.
+type cloudCluster struct {
+	*cluster
+	cloud *openstack.Cloud
+}
+
+func newCloudCluster(t *testing.T) cloudCluster {
+	s := site.New(t, site.Options{})
+	cloud := openstack.New(s.Guests)
+	t.Cleanup(func() {
+		if refusals := cloud.Refusals(); len(refusals) > 0 {
+			t.Errorf("the cloud refused:\n%s", strings.Join(refusals, "\n"))
+		}
+		s.Check(cloud.Close())
+	})
+	clouds := s.Write(s.Home+"/clouds.yaml", fmt.Sprintf(
+		"clouds: {lab: {auth_type: v3applicationcredential, auth: {auth_url: %q, application_credential_id: %s, application_credential_secret: %s}}}",
+		s.ServeTLS(5000, cloud)+"/identity/v3", openstack.CredentialID, openstack.CredentialSecret))
+	c := cloudCluster{newCluster(t, s.WithEnv("OS_CLIENT_CONFIG_FILE="+clouds), "bpg"), cloud}
+	c.edit(`
+proxmox: null
+openstack: {cloud: lab, image: debian-12, flavor: small, network: private, sshFrom: [192.0.2.1/32]}
+ssh: {user: deployer}`)
+	return c
+}
+
+func (c cloudCluster) server(node string) openstack.Server {
+	return c.cloud.Servers()[c.hostname(node)]
+}
+
+func (c cloudCluster) on(node, script string) string {
+	c.t.Helper()
+	result := site.ExecIn(c.server(node).Guest, script)
+	if result.Code != 0 {
+		c.t.Fatalf("%s on %s: status %d: %s", script, node, result.Code, result.Output)
+	}
+	return strings.TrimSpace(result.Stdout)
+}
+
+// expectWhole checks that just these nodes have servers and are Ready, that the
+// cluster has its data, and that the plan is empty.
+func (c cloudCluster) expectWhole(nodes ...string) {
+	c.t.Helper()
+	c.expectKeepsake()
+	ready := c.nodes()
+	maps.DeleteFunc(ready, func(name string, node kubeNode) bool { return node.isReady() && slices.Contains(nodes, name) })
+	c.expect("the Nodes that are not Ready, or not wanted", slices.Sorted(maps.Keys(ready)), "[]")
+	c.expect("the number of Nodes", len(c.nodes()), len(nodes))
+	c.expect("the number of servers", len(c.cloud.Servers()), len(nodes))
+	c.expectEmptyPlan()
+}
+
+// isOpen reports whether the user's machine can connect to an address.
+func (c cloudCluster) isOpen(address string) bool {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	conn, err := c.DialContext(ctx, "tcp", address)
+	return err == nil && conn.Close() == nil
+}
+
+func (c cloudCluster) expectNothingLeft() {
+	c.t.Helper()
+	c.destroy()
+	c.expect("what is left", c.cloud.Leftovers(), "map[]")
+}
+
+func TestOpenStack(t *testing.T) {
+	t.Parallel()
+	c := newCloudCluster(t)
+	c.edit(`
+openstack: {floatingIP: {network: public}, volumeType: fast, tags: [lab]}
+network: {vip: 192.0.2.10}
+workers: {app: {count: 1, firstAddress: 192.0.2.21, flavor: large, diskGiB: 30, dataDisks: [{sizeGiB: 1, mount: /mnt/data}]}}`)
+	c.deploy()
+	c.expectWhole("controller", "app1")
+	c.expect("the endpoint", c.output("api_endpoint"), "https://"+openstack.FloatingAddress+":6443")
+	c.expect("app1", c.on("app1", `echo $(hostname) $(nproc) $(df -BG --output=size / | tail -n 1) $(findmnt -no FSTYPE /mnt/data)`), "k3s-app1 4 30G ext4")
+	c.expect("the policies", []string{c.server("controller").Policy, c.server("app1").Policy}, "[anti-affinity ]")
+	if strings.Contains(c.Read(c.stackFile())+c.Read(c.stateFile()), openstack.CredentialSecret) || strings.Contains(c.server("controller").UserData, c.output("token")) {
+		t.Error("a secret is in the stack, the state or the user data")
+	}
+
+	c.step("grow, with a new image and a new key")
+	first := []string{c.server("controller").ID, c.server("app1").ID}
+	c.edit(`
+openstack: {image: debian-13, tags: [lab, grown]}
+ssh: {privateKeyFile: ~/.ssh/id_ed25519, publicKeys: [%q, %q]}
+controllers: {count: 3}
+workers: {app: {dataDisks: [{sizeGiB: 2, mount: /mnt/data}]}}`, secondCloudKey, c.PublicKey)
+	c.apply()
+	c.expectWhole("controller", "controller2", "controller3", "app1")
+	c.expect("the first servers", []string{c.server("controller").ID, c.server("app1").ID}, first)
+	c.expect("the images", []string{c.server("controller").Image, c.server("controller3").Image}, "[debian-12 debian-13]")
+	c.expect("the data disk", c.on("app1", `blockdev --getsize64 "$(findmnt -no SOURCE /mnt/data)"`), 2<<30)
+	c.expect("the API and etcd from outside", []bool{c.isOpen("192.0.2.12:6443"), c.isOpen("192.0.2.12:2380")}, "[true false]")
+
+	c.step("shrink")
+	c.edit(`{controllers: {omit: [controller]}, workers: null}`)
+	c.apply()
+	c.expectWhole("controller2", "controller3")
+	c.expect("the volumes", c.cloud.Leftovers()["volumes"], 0)
+
+	c.step("destroy")
+	c.expectNothingLeft()
+}
+
+const secondCloudKey = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIPI8AC95B/GJNf0bE42oW7PHW/R2V+XadXyDiXVkRd5P admin@example.org"
+
+func TestOpenStackEdits(t *testing.T) {
+	t.Parallel()
+	c := newCloudCluster(t)
+	c.tool = "tofu"
+	c.edit(`
+openstack: {availabilityZones: [edge], zonalVolumes: true, floatingIP: {network: public}}
+workers: {app: {count: 1, firstAddress: 192.0.2.21, dataDisks: [{sizeGiB: 1, storage: fast, mount: /mnt/data}]}}`)
+	c.deploy()
+	c.on("app1", "echo kept >/mnt/data/note")
+	controller := c.server("controller").ID
+
+	c.step("edits that would stop a server or lose a volume")
+	c.edit(`workers: {app: {flavor: large, diskGiB: 40, storage: fast, dataDisks: null, nodes: {app1: {hostname: other}}}}`)
+	c.edit(`openstack: {controllerPolicy: soft-anti-affinity}`)
+	c.expectText(c.fails("plan"), "flavor of app1 cannot change from small to large", "openstack server resize", "from 20 to 40 GiB",
+		`from the type "" to "fast"`, "data disk of app1 cannot be removed", "from k3s-app1 to other", "controllerPolicy cannot change")
+	c.edit(`workers: {app: {flavor: null, diskGiB: null, storage: null, nodes: null, dataDisks: [{sizeGiB: 1, storage: standard, mount: /mnt/data}]}}`)
+	c.edit(`openstack: {controllerPolicy: null}`)
+	c.expectText(c.fails("plan"), "Data disk 1 of app1 cannot change from the type fast to standard")
+	c.edit(`workers: {app: {dataDisks: [{sizeGiB: 1, storage: fast, mount: /mnt/data}]}}`)
+	c.edit(`openstack: {network: twin}`)
+	c.expectText(c.fails("plan"), "openstack.network cannot change")
+	c.edit(`openstack: {network: private, bootVolume: false}`)
+	c.expectText(c.fails("plan"), "openstack.bootVolume cannot change")
+
+	c.step("a new address needs both the server and the port")
+	const server, port = "-replace=openstack_compute_instance_v2.app1", "-replace=openstack_networking_port_v2.app1"
+	c.edit(`{openstack: {bootVolume: null, availabilityZones: [edge, nova]}, workers: {app: {firstAddress: 192.0.2.31, flavor: large}}}`)
+	c.expectText(c.fails("plan", server), "address of app1 cannot change from 192.0.2.21 to 192.0.2.31", server+" "+port)
+	c.expectText(c.fails("plan", port), "address of app1 cannot change")
+	c.apply(server, port)
+	c.expect("app1", c.on("app1", "echo $(nproc) $(cat /mnt/data/note)"), "4 kept")
+
+	c.step("a flavor that the cloud has retired replaces nothing")
+	c.cloud.DeleteFlavor("small")
+	c.expectWhole("controller", "app1")
+	c.expect("the controller", c.server("controller").ID, controller)
+	c.expectNothingLeft()
+}
