@@ -61,7 +61,7 @@ workers:
 		c.Must(c.command("apply")...)
 		c.saveKubeconfig()
 		c.leaveKeepsake()
-		c.expectWhole("controller", "controller2", "controller3", "app2", "storage1")
+		c.expectCluster("controller", "controller2", "controller3", "app2", "storage1")
 
 		c.expect("the endpoint", c.output("api_endpoint"), "https://192.0.2.10:6443")
 		nodes := c.nodes()
@@ -72,8 +72,9 @@ workers:
 		c.expect("app2's taints", nodes["app2"].taints(), "[]")
 
 		c.step("the kubeconfig outlives the first controller")
-		c.Check(c.Proxmox.Kill("k3s-controller"))
+		c.Check(c.Proxmox.Hang("k3s-controller"))
 		c.kubectl("annotate", "--overwrite", "secret", "keepsake", "written=afterwards")
 		c.expectKeepsake()
+		c.expectEmptyPlan()
 	})
 }

@@ -41,7 +41,7 @@ func TestDestroy(t *testing.T) {
 
 		c.step("so does one whose first deploy never got SSH")
 		c.Check(c.Proxmox.Silence("k3s-controller", true))
-		c.expectText(lastError(c.fails("apply")), `k3s_prepare["controller"]`, "192.0.2.11:22")
+		c.expectText(lastError(c.fails("apply")), `k3s_prepare["controller"]`, "timeout")
 		c.expectText(lastError(c.fails("destroy")), remedy)
 		c.edit("operations: {abandon: true}")
 		c.destroy()

@@ -25,7 +25,9 @@ func TestGrow(t *testing.T) {
 
 		c.step("more workers, a new pool, and one controller to three")
 		c.edit("{controllers: {count: 3}, workers: {app: {count: 2}, batch: {count: 1, firstAddress: 192.0.2.30}}}")
+		probe := c.startProbe()
 		c.apply()
+		probe.finish()
 		c.expectWhole("controller", "controller2", "controller3", "app1", "app2", "batch1")
 		c.expectVMsUntouched(since, "controller", "app1")
 		c.expect("restarts", c.restarted(since, "controller", "app1"), "[]")

@@ -32,7 +32,7 @@ func (g *graph) addDepartures() {
 		hosts := g.expr("concat(%s, self.input.controllers)", g.staying(""))
 		body.Provisioners = onDestroy(g.runAlone(scripts.Teardown, hosts+"[0]", context))
 		if g.hasSecondController() {
-			body.Provisioners = append(body.Provisioners, onDestroy(g.runAlone(scripts.Teardown, hosts+"[1]", context))...)
+			body.Provisioners = append(body.Provisioners, onDestroy(g.runAlone(scripts.Teardown, "element("+hosts+", 1)", context))...)
 		}
 	}
 	g.addLoggingIn("teardown", body)
@@ -82,7 +82,7 @@ func (g *graph) leave(role role) []provisioner {
 
 	var steps []provisioner
 	if g.hasSecondController() {
-		steps = append(steps, g.runAlone(scripts.Watch, hosts+"[1]", context).briefly())
+		steps = append(steps, g.runAlone(scripts.Watch, "element("+hosts+", 1)", context).briefly())
 	}
 	return append(steps,
 		g.runAlone(scripts.Leave, via, context),

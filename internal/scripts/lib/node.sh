@@ -50,7 +50,7 @@ write_unit() {
 	role=agent
 	[ "$unit" != k3s ] || role=server
 	units=/etc/systemd/system
-	[ ! -f "$units/$unit.service.d/cdk3s.conf" ] || [ "$(systemctl show -P NeedDaemonReload "$unit")" != no ] || return 0
+	[ ! -f "$units/$unit.service.d/cdk3s.conf" ] || [ "$(systemctl show --value -p NeedDaemonReload "$unit")" != no ] || return 0
 	[ -f "$units/$unit.service" ] || cat >"$units/$unit.service" <<-UNIT
 		[Unit]
 		Description=k3s $role

@@ -62,7 +62,7 @@ is_back() {
 # A node that joins may be turned away a few times. One that has run before
 # and now keeps exiting will not recover.
 is_back_or_crashing() {
-	is_back || { [ -f "$state/applied" ] && [ "$(systemctl show -P NRestarts "$unit")" -ge 2 ]; }
+	is_back || { [ -f "$state/applied" ] && [ "$(systemctl show --value -p NRestarts "$unit")" -ge 2 ]; }
 }
 
 restart_service() {

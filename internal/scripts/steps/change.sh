@@ -3,17 +3,6 @@
 . service.sh
 . labels.sh
 
-snapshot_before_upgrade() {
-	from=$(installed_version)
-	[ "$from" != "$(value version)" ] && [ -d "$data/server/db/etcd/member/wal" ] || return 0
-	# Only the first controller to be upgraded sees the cluster as it was.
-	! kube get nodes -l node-role.kubernetes.io/etcd -o 'jsonpath={..kubeletVersion}' | grep -qF "$(value version)" || return 0
-	say "taking a snapshot"
-	k3s etcd-snapshot save --name "before-upgrade-from-$(printf '%s' "$from" | tr + -)" >"$state/snapshot.log" 2>&1 && return
-	tail -n 25 "$state/snapshot.log"
-	fail "the snapshot failed, so nothing was upgraded. Check the backups section"
-}
-
 # k3s prunes what a file no longer holds, but ignores a file that is gone.
 set_addons() {
 	manifests=$data/server/manifests
@@ -32,10 +21,7 @@ set_addons() {
 }
 
 recall
-if ! is_current; then
-	require_restart_is_safe
-	snapshot_before_upgrade
-fi
+is_current || require_restart_is_safe
 # At its start k3s applies every file, which must not undo what another controller has applied.
 set_addons
 is_current || launch

@@ -32,12 +32,24 @@ check_secrets() {
 		fail "the running certificate authority is not the one in the Terraform state. Nothing was changed. Go back to the earlier state"
 }
 
+snapshot_before_upgrade() {
+	from=$(installed_version)
+	[ "$from" != "$(value version)" ] && [ -d "$data/server/db/etcd/member/wal" ] && is_healthy || return 0
+	# Once a controller has the new version, the cluster is no longer as it was.
+	! kube get nodes -l node-role.kubernetes.io/etcd -o 'jsonpath={..kubeletVersion}' | grep -qF "$(value version)" || return 0
+	say "taking a snapshot"
+	k3s etcd-snapshot save --name "before-upgrade-from-$(printf '%s' "$from" | tr + -)" >"$state/snapshot.log" 2>&1 && return
+	tail -n 25 "$state/snapshot.log"
+	fail "the snapshot failed, so nothing was upgraded. Check the backups section"
+}
+
 check_node
 if has_datastore; then
 	check_secrets
 	check_version_step
 fi
 prepare_node
+snapshot_before_upgrade
 printf '%s\n' "$uploaded" >"$state/desired"
 rm -f "$state/teardown"
 # A controller that holds data must answer before any other may start a cluster.
