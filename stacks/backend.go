@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
 	"github.com/hashicorp/terraform-cdk-go/cdktf"
 
@@ -93,7 +94,16 @@ func checkArgument(problems *spec.Problems, field string, value any) {
 // and some arguments.
 type anyBackend struct {
 	cdktf.TerraformBackend
+	name      string
 	arguments map[string]any
+}
+
+// GetRemoteStateDataSource is called by CDKTF, for a reference from another stack.
+func (b *anyBackend) GetRemoteStateDataSource(scope constructs.Construct, id, _ *string) cdktf.TerraformRemoteState {
+	state := cdktf.NewDataTerraformRemoteStateLocal(scope, id, &cdktf.DataTerraformRemoteStateLocalConfig{Workspace: new("${terraform.workspace}")})
+	state.AddOverride(new("backend"), b.name)
+	state.AddOverride(new("config"), b.arguments)
+	return state
 }
 
 // SynthesizeAttributes is called by CDKTF.
@@ -108,5 +118,6 @@ func (d Description) addBackend(stack cdktf.TerraformStack) {
 	if path := d.DefaultState(); path != "" {
 		backend.arguments["path"] = path
 	}
+	backend.name = name
 	cdktf.NewTerraformBackend_Override(&backend, stack, jsii.String("backend"), &name)
 }
