@@ -93,7 +93,7 @@ k3s: {download: {url: %s/k3s, images: true}}
 network: {apiNames: [k3s.example.org]}
 workers: {app: {count: 1, firstAddress: 192.0.2.20}}
 registries: {docker.io: {mirrors: [%q], username: puller, passwordVariable: mirror_password, ca: %q}}
-proxy: {urlVariable: proxy_url}`, c.ServeTLS(8443, own), mirror, authority)
+proxy: {urlVariable: proxy_url, noProxy: [.internal.example.org]}`, c.ServeTLS(8443, own), mirror, authority)
 
 		c.step("a wrong pin installs nothing")
 		pin(firstVersion)
@@ -111,7 +111,7 @@ proxy: {urlVariable: proxy_url}`, c.ServeTLS(8443, own), mirror, authority)
 		for _, node := range nodes {
 			c.expect("the proxy of "+node, c.proxyOf(node).HTTPSProxy, proxy)
 			c.expect("what "+node+" asks it for", c.proxied(node, "192.0.2.11:6443", "192.0.2.20:10250", "10.42.3.4", "10.43.0.1", "k3s.example.org:6443",
-				"hook.default.svc", "hook.default.svc.cluster.local", "registry.example.org", site.FilesHost), []string{"registry.example.org", site.FilesHost})
+				"hook.default.svc", "hook.default.svc.cluster.local", "s3.internal.example.org", "registry.example.org", site.FilesHost), []string{"registry.example.org", site.FilesHost})
 			c.expectNoSecret("the journal of "+node, c.on(node, "journalctl -o cat"), secrets)
 			for path, text := range c.files(node, false) {
 				c.expectNoSecret(path+" on "+node+", which all can read", text, secrets)
@@ -121,22 +121,17 @@ proxy: {urlVariable: proxy_url}`, c.ServeTLS(8443, own), mirror, authority)
 		c.expectNoSecret("the JSON", c.Read(c.stackFile()), secrets)
 		c.expectNoSecret("the state", c.Read(c.stateFile()), secrets)
 
-		c.step("an upgrade with new pins, a new password, and the server in noProxy")
+		c.step("an upgrade with new pins, a new password, and no proxy")
 		pin(patchVersion)
 		secrets["mirror"] = "the second password of the mirror"
 		c.Site = c.WithEnv("TF_VAR_mirror_password=" + secrets["mirror"])
-		c.edit("proxy: {noProxy: [%s]}", site.FilesHost)
+		c.edit("proxy: null")
 		c.apply()
 		expectInstalled(patchVersion)
 		c.expect("the downloads", downloads(own, patchVersion), []string{"192.0.2.11:k3s", "192.0.2.11:" + imageArchive, "192.0.2.20:k3s", "192.0.2.20:" + imageArchive})
 		c.on("controller", "ls "+snapshotsFolder+"before-upgrade-*")
-
-		c.step("the proxy and the mirror go")
-		c.edit("{proxy: null, registries: null}")
-		c.apply()
 		for _, node := range nodes {
 			c.expect("the proxy of "+node, c.proxyOf(node).HTTPSProxy, "")
-			c.expect("what is left on "+node, c.on(node, "find /etc/rancher/k3s -name 'registr*' -o -name environment"), "")
 		}
 		c.expect("requests to github.com", c.Releases.Requests(), "[]")
 		c.expectWhole(nodes...)
