@@ -127,7 +127,7 @@ func TestOpenStackEdits(t *testing.T) {
 	c.tool = "tofu"
 	c.edit(`
 openstack: {availabilityZones: [edge], zonalVolumes: true, floatingIP: {network: public}}
-workers: {app: {count: 1, firstAddress: 192.0.2.21, dataDisks: [{sizeGiB: 1, storage: fast, mount: /mnt/data}]}}`)
+workers: {app: {count: 1, firstAddress: 192.0.2.21, dataDisks: [{sizeGiB: 2, storage: fast, mount: /mnt/data}]}}`)
 	c.deploy()
 	c.on("app1", "echo kept >/mnt/data/note")
 	controller := c.server("controller").ID
@@ -137,10 +137,12 @@ workers: {app: {count: 1, firstAddress: 192.0.2.21, dataDisks: [{sizeGiB: 1, sto
 	c.edit(`openstack: {controllerPolicy: soft-anti-affinity}`)
 	c.expectText(c.fails("plan"), "flavor of app1 cannot change from small to large", "openstack server resize", "from 20 to 40 GiB",
 		`from the type "" to "fast"`, "data disk of app1 cannot be removed", "from k3s-app1 to other", "controllerPolicy cannot change")
-	c.edit(`workers: {app: {flavor: null, diskGiB: null, storage: null, nodes: null, dataDisks: [{sizeGiB: 1, storage: standard, mount: /mnt/data}]}}`)
+	c.edit(`workers: {app: {flavor: null, diskGiB: null, storage: null, nodes: null, dataDisks: [{sizeGiB: 2, storage: standard, mount: /mnt/data}]}}`)
 	c.edit(`openstack: {controllerPolicy: null}`)
 	c.expectText(c.fails("plan"), "Data disk 1 of app1 cannot change from the type fast to standard")
 	c.edit(`workers: {app: {dataDisks: [{sizeGiB: 1, storage: fast, mount: /mnt/data}]}}`)
+	c.expectText(c.fails("apply"), "app1: a disk cannot shrink")
+	c.edit(`workers: {app: {dataDisks: [{sizeGiB: 2, storage: fast, mount: /mnt/data}]}}`)
 	c.edit(`openstack: {network: twin}`)
 	c.expectText(c.fails("plan"), "openstack.network cannot change")
 	c.edit(`openstack: {network: private, bootVolume: false}`)
@@ -158,5 +160,21 @@ workers: {app: {count: 1, firstAddress: 192.0.2.21, dataDisks: [{sizeGiB: 1, sto
 	c.cloud.DeleteFlavor("small")
 	c.expectWhole("controller", "app1")
 	c.expect("the controller", c.server("controller").ID, controller)
+	c.expectNothingLeft()
+}
+
+// TestOpenStackLocalDisk makes only a server, and no cluster on it.
+func TestOpenStackLocalDisk(t *testing.T) {
+	t.Parallel()
+	c := newCloudCluster(t)
+	const target = "-target=openstack_compute_instance_v2.controller"
+	c.edit(`openstack: {bootVolume: false, controllerPolicy: soft-anti-affinity}`)
+	c.apply(target)
+	c.expect("the flavor's disk", c.on("controller", "df -BG --output=size / | tail -n 1"), "10G")
+	c.expect("the policy", c.server("controller").Policy, "soft-anti-affinity")
+
+	c.step("a new image, which the provider would rebuild the server with")
+	c.edit(`openstack: {image: debian-13}`)
+	c.expectText(c.apply(target), "0 added, 0 changed, 0 destroyed")
 	c.expectNothingLeft()
 }
