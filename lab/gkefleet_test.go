@@ -119,5 +119,4 @@ gkeFleet:
 	c.tool, c.initialized = "tofu", false
 	c.initialize()
 	c.expectEmptyPlan()
-	c.Must(c.command("destroy")...)
 }

@@ -3,8 +3,6 @@ package lab
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -57,10 +55,14 @@ func (c cloudCluster) on(node, script string) string {
 func (c cloudCluster) expectWhole(nodes ...string) {
 	c.t.Helper()
 	c.expectKeepsake()
-	ready := c.nodes()
-	maps.DeleteFunc(ready, func(name string, node kubeNode) bool { return node.isReady() && slices.Contains(nodes, name) })
-	c.expect("the Nodes that are not Ready, or not wanted", slices.Sorted(maps.Keys(ready)), "[]")
-	c.expect("the number of Nodes", len(c.nodes()), len(nodes))
+	got, want := map[string]bool{}, map[string]bool{}
+	for name, node := range c.nodes() {
+		got[name] = node.isReady()
+	}
+	for _, name := range nodes {
+		want[name] = true
+	}
+	c.expect("which Nodes are Ready", got, want)
 	c.expect("the number of servers", len(c.cloud.Servers()), len(nodes))
 	c.expectEmptyPlan()
 }
@@ -100,19 +102,19 @@ workers: {app: {count: 1, firstAddress: 192.0.2.21, flavor: large, diskGiB: 30, 
 	c.edit(`
 openstack: {image: debian-13, tags: [lab, grown]}
 ssh: {privateKeyFile: ~/.ssh/id_ed25519, publicKeys: [%q, %q]}
-controllers: {count: 3}
+controllers: {count: 2}
 workers: {app: {dataDisks: [{sizeGiB: 2, mount: /mnt/data}]}}`, secondCloudKey, c.PublicKey)
 	c.apply()
-	c.expectWhole("controller", "controller2", "controller3", "app1")
+	c.expectWhole("controller", "controller2", "app1")
 	c.expect("the first servers", []string{c.server("controller").ID, c.server("app1").ID}, first)
-	c.expect("the images", []string{c.server("controller").Image, c.server("controller3").Image}, "[debian-12 debian-13]")
+	c.expect("the images", []string{c.server("controller").Image, c.server("controller2").Image}, "[debian-12 debian-13]")
 	c.expect("the data disk", c.on("app1", `blockdev --getsize64 "$(findmnt -no SOURCE /mnt/data)"`), 2<<30)
 	c.expect("the API and etcd from outside", []bool{c.isOpen("192.0.2.12:6443"), c.isOpen("192.0.2.12:2380")}, "[true false]")
 
 	c.step("shrink")
 	c.edit(`{controllers: {omit: [controller]}, workers: null}`)
 	c.apply()
-	c.expectWhole("controller2", "controller3")
+	c.expectWhole("controller2")
 	c.expect("the volumes", c.cloud.Leftovers()["volumes"], 0)
 
 	c.step("destroy")

@@ -24,7 +24,10 @@ import (
 )
 
 // The application credential that the cloud accepts.
-const CredentialID, CredentialSecret = "lab", "f3Qx9-lab-credential-secret"
+const (
+	CredentialID     = "lab"
+	CredentialSecret = "f3Qx9-lab-credential-secret"
+)
 
 // Cloud is one project in one region. It is an http.Handler.
 type Cloud struct {
