@@ -34,10 +34,24 @@ func TestReplaceController(t *testing.T) {
 		c.apply(c.replace("controller"), c.replace("app1"))
 		c.on("controller", "test ! -e /old")
 		c.on("app1", "test ! -e /old")
+
+		c.step("with a third one dead, no controller restarts or leaves")
+		c.Check(c.Proxmox.Hang("k3s-controller3"))
+		c.trying("operations: {readyTimeoutSeconds: 2}", func() {
+			c.writeDescription()
+			c.expectText(c.Run("cdk3s", "restart", "controller2").Output, "a restart would cost etcd its quorum")
+		})
+		c.expectText(c.fails("apply", c.replace("controller2")), "too few healthy controllers would be left for a quorum")
+
+		c.step("the dead one is rebuilt, though its member has lost its Node")
+		c.kubectl("label", "node", "k3s-controller3", "node-role.kubernetes.io/etcd-")
+		c.kubectl("delete", "node", "k3s-controller3")
+		c.expect("etcd's members", c.members("controller"), threeControllers)
+		c.apply(c.replace("controller3"))
 		probe.finish()
 		c.expect("app1's label", c.nodes()["app1"].Metadata.Labels["tier"], "app")
-		c.expectVMsUntouched(since, "controller2", "controller3")
-		c.expect("restarts", c.restarted(since, "controller2", "controller3"), "[]")
+		c.expectVMsUntouched(since, "controller2")
+		c.expect("restarts", c.restarted(since, "controller2"), "[]")
 		c.expectWhole("controller", "controller2", "controller3", "app1")
 	})
 }

@@ -101,7 +101,8 @@ func TestReconfigure(t *testing.T) {
 		c.expectCluster(all...)
 		c.expect("the nodes that were touched", len(c.restarted(since, all...)), 2)
 
-		c.step("labels, taints and a further SSH key need no restart")
+		c.step("labels, taints and a further SSH key need no restart and no drain")
+		c.runPods("app1", "app2")
 		since = time.Now()
 		c.kubectl("label", "node", "k3s-app1", "theirs=kept")
 		c.kubectl("taint", "node", "k3s-app1", "theirs=kept:NoSchedule")
@@ -137,6 +138,7 @@ func TestReconfigure(t *testing.T) {
 		}
 		probe.finish()
 		c.expect("restarts", c.restarted(since, all...), "[]")
+		c.expect("the pods", c.pods(), "[app1 app2]")
 		c.expectVMsUntouched(deployed, all...)
 		c.expectWhole(all...)
 	})
@@ -171,8 +173,14 @@ func TestResize(t *testing.T) {
 
 		c.step("a data disk grows at once")
 		c.edit("workers: {app: {diskGiB: 30, dataDisks: [{sizeGiB: 3, mount: /srv/data}]}}")
-		c.apply()
-		c.expect("the data disk", gibibytes("/srv/data"), "3")
+		output := c.apply()
+		c.expect("the data disk's bytes", c.on("app1", "blockdev --getsize64 $(findmnt -no SOURCE /srv/data)"), 3<<30)
+		if c.Exec("k3s-app1", "setpriv --dump | grep -q 'bounding set.*sys_resource'").Code == 0 {
+			c.expect("its filesystem", gibibytes("/srv/data"), "3")
+		} else {
+			c.step("without CAP_SYS_RESOURCE the kernel grows no mounted filesystem, so only the attempt shows")
+			c.expectText(output, "did not grow", "Permission denied to resize filesystem")
+		}
 
 		c.step("cores and memory stay pending")
 		c.edit("{controllers: {memoryMiB: 3072}, workers: {app: {cores: 3}}}")

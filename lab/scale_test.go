@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -22,6 +23,14 @@ func TestGrow(t *testing.T) {
 		c.apply()
 		c.expect("the VMs", len(c.Proxmox.VMs()), 2)
 		c.expectWhole("controller", "app1")
+		c.expect("restarts", c.restarted(since, "controller", "app1"), "[]")
+
+		c.step("a bad setting in the same edit fails before any controller joins")
+		c.edit("{controllers: {count: 3}, k3s: {settings: {kube-apiserver-arg: [no-such-flag=1]}}}")
+		c.expectText(c.fails("apply"), "k3s-controller: make-room: FAILED: k3s did not start with the new settings")
+		c.expectCluster("controller", "app1")
+		c.edit("k3s: {settings: null}")
+		grown := time.Now()
 
 		c.step("more workers, a new pool, and one controller to three")
 		c.edit("{controllers: {count: 3}, workers: {app: {count: 2}, batch: {count: 1, firstAddress: 192.0.2.30}}}")
@@ -30,7 +39,7 @@ func TestGrow(t *testing.T) {
 		probe.finish()
 		c.expectWhole("controller", "controller2", "controller3", "app1", "app2", "batch1")
 		c.expectVMsUntouched(since, "controller", "app1")
-		c.expect("restarts", c.restarted(since, "controller", "app1"), "[]")
+		c.expect("restarts", c.restarted(grown, "controller", "app1"), "[]")
 	})
 }
 
@@ -91,7 +100,10 @@ func TestRemovePool(t *testing.T) {
   app: {count: 1, firstAddress: 192.0.2.20}
   batch: {count: 3, firstAddress: 192.0.2.30}
   old: {count: 1, firstAddress: 192.0.2.40}`)
-		c.deploy()
+		untilFirstIsDone, _, _ := strings.Cut(c.deploy(), "confirm: up to date")
+		if started := strings.Count(untilFirstIsDone, "install: downloading"); started < 3 {
+			c.t.Fatalf("only %d of 5 workers joined side by side", started)
+		}
 		c.runPods("app1", "batch1", "batch2", "batch3", "old1")
 		since, probe := time.Now(), c.startProbe()
 

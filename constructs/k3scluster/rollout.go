@@ -30,7 +30,7 @@ func (g *graph) nodeTriggers(role role) values {
 // nodeUpload gives the expression for all that the node each.key is sent.
 func (g *graph) nodeUpload(role role) string {
 	// The node password is k3s's proof that a name is not stolen.
-	return g.expr(`merge(local.@uploads.%s, local.@files[each.key], {settings = local.@settings[each.key], password = sha256("${local.@tokens.server}:${each.key}")})`, role)
+	return g.expr(`merge(local.@uploads.%s, local.@files[each.key], {password = sha256("${local.@tokens.server}:${each.key}")})`, role)
 }
 
 // addControllers prepares all controllers side by side, starts the cluster if

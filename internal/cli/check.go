@@ -57,8 +57,10 @@ func printNodes(out io.Writer, nodes []spec.Node) error {
 			vmid = strconv.Itoa(node.VMID)
 		}
 		size := cmp.Or(node.Flavor, fmt.Sprintf("%d vCPU, %d MiB", node.Cores, node.MemoryMiB))
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s, %d GiB\n",
-			node.Name, node.Hostname, role(node), node.Address, cmp.Or(node.Host, "-"), vmid, size, node.DiskGiB)
+		if node.DiskGiB != 0 {
+			size += fmt.Sprintf(", %d GiB", node.DiskGiB)
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", node.Name, node.Hostname, role(node), node.Address, cmp.Or(node.Host, "-"), vmid, size)
 	}
 	return table.Flush()
 }

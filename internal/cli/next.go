@@ -17,6 +17,9 @@ import (
 var providerEnvironment = map[string]struct{ endpoint, credentials string }{
 	"telmate/proxmox": {"PM_API_URL=https://HOST:8006/api2/json", `PM_API_TOKEN_ID='USER@REALM!NAME' PM_API_TOKEN_SECRET=SECRET`},
 	"bpg/proxmox":     {"PROXMOX_VE_ENDPOINT=https://HOST:8006", `PROXMOX_VE_API_TOKEN='USER@REALM!NAME=SECRET'`},
+
+	"terraform-provider-openstack/openstack": {credentials: "OS_CLOUD=NAME   # in clouds.yaml; or the other OS_* variables"},
+	"hashicorp/google":                       {credentials: "GOOGLE_APPLICATION_CREDENTIALS=FILE   # or gcloud auth application-default login"},
 }
 
 // stackNeeds is what a stack asks of whoever applies it.
@@ -62,7 +65,7 @@ func describeApply(out io.Writer, description stacks.Description, folder string,
 	fmt.Fprintln(out, heading)
 	for _, name := range slices.Sorted(maps.Keys(needs.Terraform.Providers)) {
 		if environment, ok := providerEnvironment[strings.ToLower(needs.Terraform.Providers[name].Source)]; ok {
-			if description.Proxmox == nil || description.Proxmox.Endpoint == "" {
+			if environment.endpoint != "" && description.Proxmox.Endpoint == "" {
 				fmt.Fprintln(out, "  export", environment.endpoint)
 			}
 			fmt.Fprintln(out, "  export", environment.credentials)

@@ -13,7 +13,7 @@ import (
 	"time"
 )
 
-const heartbeatPeriod = 2 * time.Second
+const heartbeatPeriod = 3 * time.Second
 
 // kubelet keeps a Node alive and moves its pods along, without running them.
 type kubelet struct {

@@ -38,6 +38,7 @@ func (s *server) listen() (*http.Server, error) {
 	mux.Handle("/", proxy)
 	mux.HandleFunc("/ping", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "pong") })
 	mux.HandleFunc("/cacerts", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(s.authorities["server-ca"].Cert) })
+	mux.HandleFunc("GET /db/info", s.serveMembers)
 	mux.Handle(configPath, endpoint("node", s.agentToken, func(context.Context, struct{}) (map[string]string, error) {
 		return s.mustMatch(), nil
 	}))
@@ -73,6 +74,30 @@ func (s *server) listen() (*http.Server, error) {
 	}
 	go func() { s.fail(front.ServeTLS(listener, "", "")) }()
 	return front, nil
+}
+
+// serveMembers lists etcd's members as k3s does, for callers on this machine.
+func (s *server) serveMembers(w http.ResponseWriter, r *http.Request) {
+	if s.mode == useSQLite || !strings.HasPrefix(r.RemoteAddr, "127.0.0.1:") {
+		http.Error(w, "not authorized", http.StatusUnauthorized)
+		return
+	}
+	members, err := s.db.members(r.Context())
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	type entry struct {
+		ID        json.Number `json:"ID"`
+		Name      string      `json:"name,omitempty"`
+		PeerURLs  []string    `json:"peerURLs"`
+		IsLearner bool        `json:"isLearner,omitempty"`
+	}
+	entries := make([]entry, len(members))
+	for i, m := range members {
+		entries[i] = entry{json.Number(m.ID), m.Name, m.PeerURLs, m.IsLearner}
+	}
+	_ = json.NewEncoder(w).Encode(map[string][]entry{"members": entries})
 }
 
 type sealedBootstrap struct{ Data []byte }

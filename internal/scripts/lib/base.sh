@@ -32,7 +32,8 @@ within() (
 	done
 )
 
-has_datastore() { [ -d "$data/server/db/etcd/member/wal" ] || [ -f "$data/server/db/state.db" ]; }
+has_etcd() { [ -d "$data/server/db/etcd/member/wal" ]; }
+has_datastore() { has_etcd || [ -f "$data/server/db/state.db" ]; }
 
 # The password is the part of a token that both of its forms share.
 password_hash() { sed 's/^K10[0-9a-f]*::[a-z]*://' | tr -d '\n' | sha256sum | cut -d' ' -f1; }

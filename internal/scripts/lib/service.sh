@@ -49,7 +49,7 @@ is_up() { [ -n "$node_name" ] && { [ "$node_ready" = True ] || [ -n "$(value own
 is_healthy() {
 	systemctl is-active -q "$unit" && read_node "$hostname" && is_up || return 1
 	[ "$unit" = k3s ] || return 0
-	kube get --raw /readyz >/dev/null 2>&1 && { [ "$node_voter" = True ] || [ ! -d "$data/server/db/etcd/member/wal" ]; }
+	kube get --raw /readyz >/dev/null 2>&1 && { [ "$node_voter" = True ] || ! has_etcd; }
 }
 
 # A Node stays Ready for a while after its kubelet has gone; its lease does not.

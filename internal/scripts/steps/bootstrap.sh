@@ -9,7 +9,16 @@ a_peer_answers() {
 	return 1
 }
 
+# A skipped controller may have started a cluster before it went silent.
+require_no_skipped_controller() {
+	for name in $(value controllers | cut -d' ' -f2); do
+		! value skip | grep -qxF "$name" ||
+			fail "no cluster is started while $name is skipped, since it may hold one. Take it out of operations.skip; if it is dead, omit or replace it"
+	done
+}
+
 create() {
+	require_no_skipped_controller
 	say "starting a new cluster"
 	for file in $(names tls); do put "tls/$file" "$data/server/tls/$file"; done
 	enable_etcd
@@ -72,6 +81,7 @@ restore() {
 	if a_peer_answers || { has_datastore && [ ! -f "$state/restoring" ]; }; then
 		fail "a controller still holds the cluster, so nothing was restored. Remove backups.restore, or replace every controller's VM with operations.abandon: true"
 	fi
+	require_no_skipped_controller
 	say "restoring $1"
 	touch "$state/restoring"
 	systemctl stop "$unit"

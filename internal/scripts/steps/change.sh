@@ -2,6 +2,7 @@
 # On each controller in turn: its version, settings, add-ons, labels and taints.
 . service.sh
 . labels.sh
+. drain.sh
 
 # k3s prunes what a file no longer holds, but ignores a file that is gone.
 set_addons() {
@@ -28,4 +29,6 @@ is_current || launch
 install_downloads
 must_read_node "$hostname"
 set_labels_and_taints
+# A departure that was interrupted and then undone leaves its cordon.
+[ -z "$node_cordoned" ] || uncordon
 say "up to date"

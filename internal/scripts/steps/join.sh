@@ -13,10 +13,14 @@ fi
 if ! has_datastore; then
 	point_at_peer
 	launch
-elif [ ! -f "$state/revision" ] && [ ! -f "$state/applied" ] || ! within 30 is_healthy; then
+elif [ ! -f "$state/applied" ] || ! within 30 is_healthy; then
+	# Its Node may be down while its vote still counts.
+	! kube get --raw /readyz >/dev/null 2>&1 || require_restart_is_safe
 	launch
 fi
 
 must_read_node "$hostname"
 [ "$node_machine" = "$(value machine)" ] ||
 	insist annotate node "$hostname" --overwrite "cdk3s.io/machine=$(value machine)"
+# With this left from an earlier removal, deleting the Node would spare the member.
+[ -z "$node_removed" ] || insist annotate node "$hostname" etcd.k3s.cattle.io/removed-node-name-

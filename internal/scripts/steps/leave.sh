@@ -9,6 +9,17 @@ refuse() {
 	fail "$@"
 }
 
+# k3s removes a member on the word of its Node, so one without gets a stand-in.
+remove_member() {
+	[ -n "$node_name" ] || kube create --validate=false -f - >/dev/null <<-NODE
+		{"apiVersion":"v1","kind":"Node","metadata":{"name":"$hostname","labels":{"node-role.kubernetes.io/etcd":"true"}},"spec":{"unschedulable":true}}
+	NODE
+	k3s_says=etcd.k3s.cattle.io
+	insist annotate node "$hostname" --overwrite "cdk3s.io/leaving=$(value run)" \
+		"$k3s_says/node-address=$1" "$k3s_says/node-name=$2" "$k3s_says/removed-node-name-" "$k3s_says/remove=true"
+	within "$ready_timeout" has_left_etcd || refuse "it is still in etcd after $ready_timeout s"
+}
+
 has_left_etcd() { all=$(members) && ! printf '%s\n' "$all" | grep -q "^$hostname "; }
 
 require_cluster_here() {
@@ -27,21 +38,25 @@ require_cluster_here
 	fail "no controller would be left, and the cluster's data would go with this VM. Add controllers and apply first. To be rid of the cluster, destroy it"
 
 must_read_node "$hostname"
-[ -n "$node_name" ] || exit 0
+all=$(within 60 members) || fail "cannot list etcd's members on $here"
+read -r _ member_address member_name member_role <<MEMBER
+$(printf '%s\n' "$all" | awk -v name="$hostname" '$1 == name')
+MEMBER
+[ -n "$node_name$member_name" ] || exit 0
+
 take_turn 1
-if [ "$(value role)" = controller ]; then
-	within 60 members >/dev/null || refuse "cannot list the controllers"
-	has_left_etcd || within 30 has_quorum_without "$hostname" -1 ||
-		refuse "without it, too few healthy controllers would be left for a quorum. Repair or remove the dead ones first"
+[ "$member_role" != voter ] || within 15 has_quorum_without "$hostname" -1 ||
+	refuse "without it, too few healthy controllers would be left for a quorum. Repair or remove the dead ones first"
+must_read_node "$hostname"
+if [ -n "$node_name" ]; then
+	drain || {
+		end_turn
+		fail_to_drain
+	}
+	insist annotate node "$hostname" --overwrite "cdk3s.io/leaving=$(value run)"
 fi
-drain || {
-	end_turn
-	fail_to_drain
-}
-insist annotate node "$hostname" --overwrite "cdk3s.io/leaving=$(value run)"
-if [ "$(value role)" = controller ]; then
+if [ -n "$member_name" ]; then
 	# It still runs: stopping one of two members first would end the quorum.
 	say "removing it from etcd"
-	insist annotate node "$hostname" --overwrite etcd.k3s.cattle.io/remove=true
-	within "$ready_timeout" has_left_etcd || refuse "it is still in etcd after $ready_timeout s"
+	remove_member "$member_address" "$member_name"
 fi

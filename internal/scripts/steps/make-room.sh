@@ -6,7 +6,7 @@
 recall
 has_datastore || exit 0
 
-if [ ! -d "$data/server/db/etcd/member/wal" ] && [ -n "$(value needs-etcd)" ]; then
+if ! has_etcd && [ -n "$(value needs-etcd)" ]; then
 	say "moving the datastore from SQLite to etcd"
 	enable_etcd
 	launch
@@ -24,3 +24,10 @@ while read -r name address machine; do
 done <<MACHINES
 $machines
 MACHINES
+
+# A controller that joins becomes a voter before its settings can fail, and has
+# none to go back to. So a member tries new ones first, where quorum allows.
+count=$(within 60 members | grep -c voter) || exit 0
+if ! is_current && [ "$count" != 2 ] && [ "$count" -lt "$(printf '%s\n' "$machines" | wc -l)" ] && has_quorum_without "$hostname" 0; then
+	launch
+fi

@@ -34,7 +34,7 @@ check_secrets() {
 
 snapshot_before_upgrade() {
 	from=$(installed_version)
-	[ "$from" != "$(value version)" ] && [ -d "$data/server/db/etcd/member/wal" ] && is_healthy || return 0
+	[ "$from" != "$(value version)" ] && has_etcd && is_healthy || return 0
 	# Once a controller has the new version, the cluster is no longer as it was.
 	! kube get nodes -l node-role.kubernetes.io/etcd -o 'jsonpath={..kubeletVersion}' | grep -qF "$(value version)" || return 0
 	say "taking a snapshot"
@@ -52,6 +52,14 @@ prepare_node
 snapshot_before_upgrade
 printf '%s\n' "$uploaded" >"$state/desired"
 rm -f "$state/teardown"
-# A controller that holds data must answer before any other may start a cluster.
-! has_datastore || [ -f "$state/restoring" ] || systemctl start --no-block "$unit"
+if has_datastore && [ ! -f "$state/restoring" ]; then
+	if [ ! -f "$state/applied" ] && ! is_healthy; then
+		# Its first start failed, and etcd may be waiting for its vote.
+		say "trying again with the described settings"
+		install_k3s
+		systemctl stop "$unit"
+	fi
+	# A controller that holds data must answer before any other may start a cluster.
+	systemctl start --no-block "$unit"
+fi
 say "done"
