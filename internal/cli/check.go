@@ -18,8 +18,9 @@ func newCheck() *cobra.Command {
 	var name string
 	var asJSON bool
 	command := &cobra.Command{
-		Use:   "check",
-		Short: "Find a description's mistakes, and list its nodes",
+		Use:        "check",
+		SuggestFor: []string{"lint", "validate"},
+		Short:      "Find a description's mistakes, and list its nodes",
 		Long: `Check finds all of a description's mistakes, prints its warnings, and lists its
 nodes. It writes nothing, contacts nothing, and does not need Node.js.`,
 		Example: `  cdk3s check -f prod.yaml

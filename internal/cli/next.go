@@ -55,12 +55,15 @@ func printNextSteps(out io.Writer, file *stacks.File, folder string, stack []byt
 
 func describeApply(out io.Writer, description stacks.Description, folder string, needs stackNeeds) {
 	heading, tool := "Next, with terraform or tofu:", "terraform -chdir="+shellword.Quote(folder)
-	steps := []string{tool + " init", tool + " apply", tool + " output -raw kubeconfig > kubeconfig"}
+	fetch := tool + " output -raw kubeconfig"
 	if description.Adopted != nil {
-		steps[2] = `sh -c "$(` + tool + ` output -raw kubeconfig_command)" > kubeconfig`
+		fetch = `sh -c "$(` + tool + ` output -raw kubeconfig_command)"`
 	}
+	// The file holds the admin's key.
+	save := "(umask 077 && " + fetch + " > kubeconfig)"
+	steps := []string{tool + " init", tool + " apply", save}
 	if underCDKTF() {
-		heading, steps = "To apply it:", []string{"cdktf deploy", steps[2]}
+		heading, steps = "To apply it:", []string{"cdktf deploy", save}
 	}
 	fmt.Fprintln(out, heading)
 	for _, name := range slices.Sorted(maps.Keys(needs.Terraform.Providers)) {

@@ -25,8 +25,10 @@ type synthOptions struct {
 func newSynth() *cobra.Command {
 	var options synthOptions
 	command := &cobra.Command{
-		Use:   "synth",
-		Short: "Write the cluster's Terraform stack",
+		Use: "synth",
+		// Terraform does these, and synth says how.
+		SuggestFor: []string{"apply", "deploy", "plan"},
+		Short:      "Write the cluster's Terraform stack",
 		Long: `Synth checks a description and writes DIR/stacks/<name>/cdk.tf.json, which
 Terraform or OpenTofu applies. A failure leaves earlier output whole.`,
 		Example: `  cdk3s synth
