@@ -1,7 +1,7 @@
 // Package generated holds typed CDKTF bindings, a folder for each provider.
 //
 // `go generate ./...` rebuilds each folder offline from the schema.json in it.
-// Only the binding package is written by hand. The manual is docs/bindings.md.
+// Only the binding package is not generated. The manual is docs/bindings.md.
 package generated
 
 //go:generate go run ../cmd/bindgen --schema telmate/schema.json --out telmate --source telmate/proxmox --version 3.0.2-rc07

@@ -68,7 +68,7 @@ func (c *cluster) startProbe() *probe {
 	c.t.Cleanup(p.stop)
 	go func() {
 		defer close(done)
-		for last := time.Now(); ctx.Err() == nil; time.Sleep(300 * time.Millisecond) {
+		for last := time.Now(); ctx.Err() == nil; time.Sleep(500 * time.Millisecond) {
 			wrote := p.write()
 			p.longestPause = max(p.longestPause, time.Since(last))
 			if !wrote {

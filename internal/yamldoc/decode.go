@@ -68,18 +68,32 @@ func (d *decoder) decode(node *yaml.Node, value reflect.Value, path string) {
 	case reflect.Struct:
 		d.decodeStruct(node, value, path)
 	case reflect.Map:
-		value.Set(reflect.MakeMap(value.Type()))
-		for _, entry := range d.entries(node, path) {
-			element := reflect.New(value.Type().Elem()).Elem()
-			d.decode(entry.value, element, entry.path)
-			value.SetMapIndex(reflect.ValueOf(entry.key), element)
-		}
+		d.decodeMap(node, value, path)
 	case reflect.Slice:
 		d.decodeList(node, value, path)
 	case reflect.Interface:
 		value.Set(reflect.ValueOf(d.freeForm(node, path)))
 	default:
 		d.decodeScalar(node, value, path)
+	}
+}
+
+func (d *decoder) decodeMap(node *yaml.Node, value reflect.Value, path string) {
+	value.Set(reflect.MakeMap(value.Type()))
+	entries := d.entries(node, path)
+	if kind := value.Type().Elem(); kind.Kind() == reflect.Struct {
+		for _, entry := range entries {
+			isField := slices.ContainsFunc(Fields(kind), func(field Field) bool { return field.Key == entry.key })
+			if isField && entry.value.Kind == yaml.ScalarNode && !isNull(entry.value) {
+				d.fail(entry.line, path, `got %s where a name belongs; indent these settings under a name of your choice, such as "main:"`, entry.key)
+				return
+			}
+		}
+	}
+	for _, entry := range entries {
+		element := reflect.New(value.Type().Elem()).Elem()
+		d.decode(entry.value, element, entry.path)
+		value.SetMapIndex(reflect.ValueOf(entry.key), element)
 	}
 }
 
@@ -133,7 +147,10 @@ type entry struct {
 
 // entries lists a mapping's entries, each key once, and records their lines.
 func (d *decoder) entries(node *yaml.Node, path string) []entry {
-	if node.Kind != yaml.MappingNode {
+	if node.Kind == yaml.SequenceNode {
+		d.mismatch(node, path, `"key: value" lines, without dashes or square brackets`)
+		return nil
+	} else if node.Kind != yaml.MappingNode {
 		d.mismatch(node, path, `"key: value" lines, with a space after each colon`)
 		return nil
 	}

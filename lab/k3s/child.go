@@ -29,8 +29,8 @@ func startChild(name string, args []string, fail context.CancelCauseFunc) (*chil
 	defer logFile.Close()
 	cmd := exec.Command(filepath.Join(toolsDir, name), args...)
 	cmd.Stdout, cmd.Stderr = logFile, logFile
-	// Many guests share few cores, so trade memory for less garbage collection.
-	cmd.Env = []string{"GOGC=400", "GOMEMLIMIT=768MiB"}
+	// Many guests share few cores, so trade memory for less garbage collection, and spare idle threads.
+	cmd.Env = []string{"GOGC=400", "GOMEMLIMIT=768MiB", "GOMAXPROCS=1"}
 	// The units have KillMode=process, which spares children.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true}
 	if err := cmd.Start(); err != nil {

@@ -27,7 +27,7 @@ func (s *server) runControllers(ctx context.Context) {
 		})
 	}
 	monitor := &nodeMonitor{api: s.api}
-	onLeader(time.Second, "Node controller", func(ctx context.Context) error {
+	onLeader(1500*time.Millisecond, "Node controller", func(ctx context.Context) error {
 		// Pods come first, so that none seems orphaned because its Node is new.
 		pods, podsErr := list[pod](ctx, s.api, podsPath)
 		nodes, nodesErr := list[node](ctx, s.api, nodesPath)
@@ -37,9 +37,9 @@ func (s *server) runControllers(ctx context.Context) {
 		return errors.Join(collectPasswords(ctx, s.api, nodes), s.removeMembers(ctx, nodes), monitor.sync(ctx, nodes),
 			collectPods(ctx, s.api, pods, nodes), syncBudgets(ctx, s.api, pods))
 	})
-	onLeader(2*time.Second, "Namespace controller", func(ctx context.Context) error { return syncNamespaces(ctx, s.api) })
+	onLeader(4*time.Second, "Namespace controller", func(ctx context.Context) error { return syncNamespaces(ctx, s.api) })
 	if s.mode != useSQLite {
-		onLeader(time.Second, "etcd status controller", s.reportVoters)
+		onLeader(2*time.Second, "etcd status controller", s.reportVoters)
 	}
 	loops.Wait()
 }

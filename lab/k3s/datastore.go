@@ -165,7 +165,7 @@ func (s *server) etcdArgs(dir, listen string) map[string]string {
 		"peer-trusted-ca-file":        tlsFile("peer-ca.crt"),
 		"peer-cert-file":              tlsFile("peer-server-client.crt"),
 		"peer-key-file":               tlsFile("peer-server-client.key"),
-		"heartbeat-interval":          "200",
+		"heartbeat-interval":          "400",
 		"election-timeout":            "2000",
 		"log-level":                   "warn",
 		// A killed guest loses nothing, since the page cache is the host's.

@@ -64,7 +64,7 @@ func (k *kubelet) run(ctx context.Context, registered func(context.Context) erro
 	if err != nil {
 		return err
 	}
-	go every(ctx, time.Second, "Syncing pods", k.syncPods)
+	go every(ctx, 2*time.Second, "Syncing pods", k.syncPods)
 	every(ctx, heartbeatPeriod, "Updating node status", k.heartbeat)
 	return context.Cause(ctx)
 }

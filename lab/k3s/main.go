@@ -70,10 +70,13 @@ func kubectl(args []string) error {
 			return err
 		}
 	}
-	return syscall.Exec(filepath.Join(toolsDir, "kubectl"), append([]string{"kubectl"}, args...), os.Environ())
+	// The scripts call it often, and this spares CPU time.
+	frugal := append(os.Environ(), "GOGC=800", "GOMAXPROCS=1")
+	return syscall.Exec(filepath.Join(toolsDir, "kubectl"), append([]string{"kubectl"}, args...), frugal)
 }
 
 func runNode(ctx context.Context, role, version string, args []string) error {
+	runtime.GOMAXPROCS(1)
 	log.Printf("Starting k3s %s %s", role, version)
 	recordEvent("start", version)
 	defer recordEvent("stop", version)

@@ -76,7 +76,7 @@ func runServer(ctx context.Context, self *host) error {
 		return err
 	}
 	var loops sync.WaitGroup
-	loops.Go(func() { every(ctx, 500*time.Millisecond, "etcd", s.manageLearners()) })
+	loops.Go(func() { every(ctx, time.Second, "etcd", s.manageLearners()) })
 	apiserver, err := startChild("kube-apiserver", withExtraArgs(s.apiserverArgs(), s.cfg.list("kube-apiserver-arg")), fail)
 	if err != nil {
 		return err

@@ -28,7 +28,7 @@ within() (
 	shift
 	until "$@"; do
 		[ "$(date +%s)" -lt "$deadline" ] || return 1
-		sleep 0.5
+		sleep 1
 	done
 )
 

@@ -110,6 +110,8 @@ func (l *shared) environment() []string {
 	return append([]string{
 		"PATH=" + l.path(), "TMPDIR=" + scratch, "SSL_CERT_FILE=" + caFile, "NO_COLOR=1", "FORCE_COLOR=0",
 		"TF_CLI_CONFIG_FILE=" + cliConfig, "TF_INPUT=0", "TF_CLI_ARGS=-no-color", "TF_IN_AUTOMATION=1",
+		// A key pair for each start of a provider is CPU time that no test needs.
+		"TF_DISABLE_PLUGIN_TLS=1",
 		"CHECKPOINT_DISABLE=1", "DISABLE_VERSION_CHECK=1", "JSII_RUNTIME_PACKAGE_CACHE_ROOT=" + scratch + "/jsii",
 	}, l.goEnv...)
 }
