@@ -28,7 +28,7 @@ workers: {worker: {count: %d, firstAddress: 198.18.1.1, diskGiB: 10}}
 `
 
 // rounds is how often a program runs. The fastest run counts, as the least disturbed.
-const rounds = 3
+const rounds = 7
 
 // timing is the time on the clock, and the CPU time of a process and its children.
 type timing struct{ wall, cpu time.Duration }

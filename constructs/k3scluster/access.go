@@ -3,6 +3,7 @@ package k3scluster
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
@@ -77,7 +78,9 @@ func (c *K3sCluster) credential(name, expression string) *string {
 // token goes through a local, so that it works from another stack too.
 func (c *K3sCluster) token(name, expression string) *string {
 	if c.tokens[name] == nil {
-		c.tokens[name] = c.graph.local("ready_"+name, c.graph.whenReady(expression)).AsString()
+		local := cdktf.NewTerraformLocal(c.graph.scope, jsii.String("ready_"+name), c.graph.whenReady(expression))
+		c.graph.rename(local, "ready_"+name)
+		c.tokens[name] = local.AsString()
 	}
 	return c.tokens[name]
 }
@@ -88,25 +91,32 @@ func (g *graph) whenReady(expression string) string {
 	return g.ref(`terraform_data.@ready.id == "" ? "" : ` + expression)
 }
 
+type outputBlock struct {
+	Value     string `json:"value"`
+	Sensitive bool   `json:"sensitive,omitempty"`
+}
+
 func (g *graph) addOutputs() {
-	output := func(name, template string, sensitive *bool) {
-		cdktf.NewTerraformOutput(g.scope, jsii.String(g.prefix+name), &cdktf.TerraformOutputConfig{
-			Value: template, Sensitive: sensitive, StaticId: jsii.Bool(true),
-		})
+	// The cdktf command finds outputs by their place in the tree of constructs.
+	place := append([]string{"//", "outputs"}, strings.Split(*g.scope.Node().Path(), "/")...)
+	output := func(name, template string, sensitive bool) {
+		name = g.prefix + name
+		g.blocks.put(outputBlock{Value: template, Sensitive: sensitive}, "output", name)
+		g.blocks.put(name, append(place, name)...)
 	}
 	for _, node := range g.nodes {
-		output(node.Name+"_ip", node.Address, nil)
+		output(node.Name+"_ip", node.Address, false)
 	}
 	host := cmp.Or(tftext.Escape(g.Network.APIHost), g.group.APIHost, g.Network.VIP, g.live(g.controllers())[0].Address)
 	g.local("api_endpoint", "https://"+host+":6443")
-	output("api_endpoint", g.whenReady("local.@api_endpoint"), nil)
-	output("token", g.whenReady("local.@tokens.server"), jsii.Bool(true))
+	output("api_endpoint", g.whenReady("local.@api_endpoint"), false)
+	output("token", g.whenReady("local.@tokens.server"), true)
 	if g.Adopted != nil {
-		output("kubeconfig_command", g.kubeconfigCommand(), nil)
+		output("kubeconfig_command", g.kubeconfigCommand(), false)
 		return
 	}
 	g.local("kubeconfig", g.kubeconfig())
-	output("kubeconfig", g.whenReady("yamlencode(local.@kubeconfig)"), jsii.Bool(true))
+	output("kubeconfig", g.whenReady("yamlencode(local.@kubeconfig)"), true)
 }
 
 func (g *graph) kubeconfig() map[string]any {

@@ -1,7 +1,6 @@
 package k3scluster
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -28,6 +27,7 @@ type graph struct {
 	group  machine.Group
 	scope  constructs.Construct
 	stack  cdktf.TerraformStack
+	blocks *blocks
 	prefix string
 	// scripts has the text of each script file that a step has used.
 	scripts values
@@ -39,7 +39,7 @@ func newGraph(scope constructs.Construct, stack cdktf.TerraformStack, prefix str
 	}
 	// plantimestamp() came with 1.5.
 	stack.AddOverride(jsii.String("terraform.required_version"), ">= 1.5.0")
-	return &graph{Cluster: resolved.Cluster, nodes: resolved.Nodes, scope: scope, stack: stack, prefix: prefix, scripts: values{}}
+	return &graph{Cluster: resolved.Cluster, nodes: resolved.Nodes, scope: scope, stack: stack, blocks: newBlocks(scope), prefix: prefix, scripts: values{}}
 }
 
 // expr formats an expression. Only the format is searched for @.
@@ -100,7 +100,12 @@ func keepInput(postconditions ...condition) *lifecycle {
 	return &lifecycle{IgnoreChanges: []string{"input"}, Postconditions: postconditions}
 }
 
-func (g *graph) add(name string, body data) cdktf.TerraformResource {
+func (g *graph) add(name string, body data) {
+	g.blocks.put(body, "resource", "terraform_data", g.expr("@%s", name))
+}
+
+// addDependable is add for a resource that constructs depend on.
+func (g *graph) addDependable(name string, body data) cdktf.TerraformResource {
 	resource := newData(g.scope, name, body)
 	g.rename(resource, name)
 	return resource
@@ -121,22 +126,8 @@ func newData(scope constructs.Construct, id string, body data) cdktf.TerraformRe
 }
 
 // local adds local.@name. The strings in the value are templates.
-func (g *graph) local(name string, value any) cdktf.TerraformLocal {
-	local := cdktf.NewTerraformLocal(g.scope, jsii.String("local_"+name), plain(value))
-	g.rename(local, name)
-	return local
-}
-
-// plain turns a value into the maps and slices that jsii can send.
-func plain(value any) (decoded any) {
-	text, err := json.Marshal(value)
-	if err == nil {
-		err = json.Unmarshal(text, &decoded)
-	}
-	if err != nil {
-		panic(err) // The types are this package's own.
-	}
-	return decoded
+func (g *graph) local(name string, value any) {
+	g.blocks.put(value, "locals", g.expr("@%s", name))
 }
 
 func names(nodes []spec.Node) []string {

@@ -49,7 +49,7 @@ func (g *graph) addPins(maker string) cdktf.TerraformResource {
 	}
 	g.local("pins", pinned)
 	body.Lifecycle.Preconditions = g.keyFileConditions()
-	return g.add("pins", body)
+	return g.addDependable("pins", body)
 }
 
 // addDiskGuard stops an apply that would shrink or drop a disk. The VMs depend
@@ -72,7 +72,7 @@ func (g *graph) addDiskGuard() cdktf.TerraformResource {
 	// in turn lets the provisioner do without a connection.
 	check := fmt.Sprintf(`${join("", flatten([for new in [{%s}] : [for node, old in self.triggers_replace : tonumber("%s") `+
 		`if can(new[node]) && anytrue([for disk, size in old : try(new[node][disk], 0) < size])]]))}`, strings.Join(literal, ", "), refusal)
-	return g.add("disk_sizes", data{
+	return g.addDependable("disk_sizes", data{
 		Triggers:     sizes,
 		Provisioners: onDestroy(provisioner{Exec: &action{Inline: []string{"true" + check}}}.mayFail()),
 	})

@@ -28,26 +28,8 @@ func (g *graph) addMachines(maker machine.Maker, guards ...cdktf.ITerraformDepen
 	identities := make(map[string]string, len(group.Machines))
 	for _, vm := range group.Machines {
 		identities[vm.Name] = "${" + vm.Identity + "}"
-		moveFrom(vm.Resource, vm.AdoptedFrom, vm.ResourceAddress)
+		g.blocks.move(vm.AdoptedFrom, vm.ResourceAddress)
 	}
 	g.local("machines", identities)
 	return nil
-}
-
-func moveFrom(resource cdktf.TerraformResource, from, to string) {
-	if from != "" && from != to {
-		cdktf.NewTerraformElement_Override(&move{from: from, to: to}, resource, new("move"), nil)
-	}
-}
-
-// move is a moved block. With CDKTF's own, synth would fail wherever there is
-// no program named terraform.
-type move struct {
-	cdktf.TerraformElement
-	from, to string
-}
-
-// ToTerraform is called by CDKTF.
-func (m *move) ToTerraform() any {
-	return map[string][]values{"moved": {{"from": m.from, "to": m.to}}}
 }

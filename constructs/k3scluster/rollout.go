@@ -130,5 +130,5 @@ func (g *graph) addWorkers() {
 // of all steps so far.
 func (g *graph) addReady() cdktf.TerraformResource {
 	g.local("scripts", g.scripts)
-	return g.add("ready", data{DependsOn: g.resources("history", "worker")})
+	return g.addDependable("ready", data{DependsOn: g.resources("history", "worker")})
 }

@@ -15,7 +15,10 @@ if [ -z "$node_revision" ] && [ -n "$(value adopted)" ]; then
 	# The worker itself refuses another version, and must not be drained for that.
 	[ -z "$(value as-is)" ] && [ "$node_version" = "$(value version)" ] || exit 0
 fi
-[ "$node_revision" != "$(value version) $(value settings)" ] || [ -n "$(own_turn)" ] || exit 0
+if [ "$node_revision" = "$(value version) $(value settings)" ]; then
+	# After a failed change that was undone, it may still need its turn.
+	[ "$node_ready $node_version" != "True $(value version)" ] && [ -n "$(own_turn)" ] || exit 0
+fi
 
 take_turn "$(value parallel)"
 drain && exit
