@@ -101,8 +101,8 @@ func (g *graph) addOutputs() {
 	place := append([]string{"//", "outputs"}, strings.Split(*g.scope.Node().Path(), "/")...)
 	output := func(name, template string, sensitive bool) {
 		name = g.prefix + name
-		g.blocks.put(outputBlock{Value: template, Sensitive: sensitive}, "output", name)
-		g.blocks.put(name, append(place, name)...)
+		g.blocks.Put(outputBlock{Value: template, Sensitive: sensitive}, "output", name)
+		g.blocks.Put(name, append(place, name)...)
 	}
 	for _, node := range g.nodes {
 		output(node.Name+"_ip", node.Address, false)

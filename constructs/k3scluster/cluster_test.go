@@ -271,3 +271,14 @@ func TestMistakesAreErrorsAndLeaveTheStackAlone(t *testing.T) {
 	_, err = k3scluster.NewK3sCluster(stack, "cluster", sampleConfig())
 	expectError(t, err, "--hcl")
 }
+
+func TestAUsersLifecycleKeepsTheGuards(t *testing.T) {
+	stack := stacktest.New()
+	vm := proxmox.TelmateVM(add(t, stack, "cluster", sampleConfig()).Nodes()[0])
+	vm.SetLifecycle(&cdktf.TerraformResourceLifecycle{PreventDestroy: jsii.Bool(true), IgnoreChanges: []string{"description"}})
+	d := stacktest.Synth(t, stack)
+	const lifecycle = "resource/proxmox_vm_qemu/controller/lifecycle/"
+	d.Expect(lifecycle, map[string]string{"prevent_destroy": "true"})
+	d.ExpectIn(lifecycle+"ignore_changes", "description", "clone_id")
+	d.ExpectIn(lifecycle+"postcondition", "The address of controller cannot change")
+}

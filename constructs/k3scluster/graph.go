@@ -12,6 +12,7 @@ import (
 
 	"github.com/cdk3s/cdk3s/constructs/machine"
 	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/internal/tfblocks"
 	"github.com/cdk3s/cdk3s/internal/tftext"
 )
 
@@ -27,7 +28,7 @@ type graph struct {
 	group  machine.Group
 	scope  constructs.Construct
 	stack  cdktf.TerraformStack
-	blocks *blocks
+	blocks *tfblocks.Blocks
 	prefix string
 	// scripts has the text of each script file that a step has used.
 	scripts values
@@ -39,7 +40,7 @@ func newGraph(scope constructs.Construct, stack cdktf.TerraformStack, prefix str
 	}
 	// plantimestamp() came with 1.5.
 	stack.AddOverride(jsii.String("terraform.required_version"), ">= 1.5.0")
-	return &graph{Cluster: resolved.Cluster, nodes: resolved.Nodes, scope: scope, stack: stack, blocks: newBlocks(scope), prefix: prefix, scripts: values{}}
+	return &graph{Cluster: resolved.Cluster, nodes: resolved.Nodes, scope: scope, stack: stack, blocks: tfblocks.New(scope, "blocks"), prefix: prefix, scripts: values{}}
 }
 
 // expr formats an expression. Only the format is searched for @.
@@ -84,16 +85,10 @@ type data struct {
 	Provisioners []provisioner `json:"provisioner,omitempty"`
 }
 
-type lifecycle struct {
-	IgnoreChanges  []string    `json:"ignore_changes,omitempty"`
-	Preconditions  []condition `json:"precondition,omitempty"`
-	Postconditions []condition `json:"postcondition,omitempty"`
-}
-
-type condition struct {
-	Holds   string `json:"condition"`
-	Message string `json:"error_message"`
-}
+type (
+	lifecycle = tfblocks.Lifecycle
+	condition = tfblocks.Condition
+)
 
 // keepInput makes a resource remember the input that it was created with.
 func keepInput(postconditions ...condition) *lifecycle {
@@ -101,7 +96,7 @@ func keepInput(postconditions ...condition) *lifecycle {
 }
 
 func (g *graph) add(name string, body data) {
-	g.blocks.put(body, "resource", "terraform_data", g.expr("@%s", name))
+	g.blocks.Put(body, "resource", "terraform_data", g.expr("@%s", name))
 }
 
 // addDependable is add for a resource that constructs depend on.
@@ -118,7 +113,7 @@ func (g *graph) rename(element cdktf.TerraformElement, name string) {
 // CDKTF's typed provisioners lack when and on_failure, hence the overrides.
 func newData(scope constructs.Construct, id string, body data) cdktf.TerraformResource {
 	resource := cdktf.NewTerraformResource(scope, &id, &cdktf.TerraformResourceConfig{TerraformResourceType: jsii.String("terraform_data")})
-	arguments, _ := plain(body).(map[string]any)
+	arguments, _ := tfblocks.Plain(body).(map[string]any)
 	for _, name := range slices.Sorted(maps.Keys(arguments)) {
 		resource.AddOverride(&name, arguments[name])
 	}
@@ -127,7 +122,7 @@ func newData(scope constructs.Construct, id string, body data) cdktf.TerraformRe
 
 // local adds local.@name. The strings in the value are templates.
 func (g *graph) local(name string, value any) {
-	g.blocks.put(value, "locals", g.expr("@%s", name))
+	g.blocks.Put(value, "locals", g.expr("@%s", name))
 }
 
 func names(nodes []spec.Node) []string {

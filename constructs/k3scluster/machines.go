@@ -28,7 +28,7 @@ func (g *graph) addMachines(maker machine.Maker, guards ...cdktf.ITerraformDepen
 	identities := make(map[string]string, len(group.Machines))
 	for _, vm := range group.Machines {
 		identities[vm.Name] = "${" + vm.Identity + "}"
-		g.blocks.move(vm.AdoptedFrom, vm.ResourceAddress)
+		g.blocks.Move(vm.AdoptedFrom, vm.ResourceAddress)
 	}
 	g.local("machines", identities)
 	return nil

@@ -85,7 +85,7 @@ func (g *graph) addPassword(id, movedFrom string) string {
 	})
 	name := g.prefix + g.Name + "_" + id
 	token.OverrideLogicalId(&name)
-	g.blocks.move(movedFrom, "random_password."+name)
+	g.blocks.Move(movedFrom, "random_password."+name)
 	return g.ref("random_password.%s.result", name)
 }
 

@@ -15,6 +15,7 @@ import (
 	bpgvm "github.com/cdk3s/cdk3s/generated/bpg/virtualenvironmentvm"
 	"github.com/cdk3s/cdk3s/internal/pve"
 	"github.com/cdk3s/cdk3s/internal/tfarg"
+	"github.com/cdk3s/cdk3s/internal/tfblocks"
 )
 
 // BPG makes each VM as a proxmox_virtual_environment_vm of the provider
@@ -55,8 +56,10 @@ func (b bpg) Make(scope constructs.Construct, order machine.Order) (machine.Grou
 	images := b.downloads(scope, order, configured)
 	keys := binding.Expr[[]*string]("${" + order.PublicKeys + "}")
 	var group machine.Group
+	guards := tfblocks.New(scope, "vm-guards")
 	for _, node := range order.Nodes {
 		v := bpgDialect.vmOf(b.config, order, node)
+		v.guard(guards, bpgRemembered, bpgIgnored(v))
 		arguments := b.arguments(order, v, images[v.Host])
 		arguments.Provider, arguments.Initialization.UserAccount.Keys = configured, keys
 		// The provider does not read a clone's SMBIOS UUID.
@@ -70,7 +73,6 @@ func (b bpg) Make(scope constructs.Construct, order machine.Order) (machine.Grou
 func (b bpg) arguments(order machine.Order, v vm, image *string) *bpgvm.VirtualEnvironmentVmConfig {
 	c := &bpgvm.VirtualEnvironmentVmConfig{
 		DependsOn: tfarg.DependsOn(order.After),
-		Lifecycle: v.lifecycle(bpgRemembered, bpgIgnored(v)),
 
 		Name:     tfarg.Text(v.Hostname),
 		VmId:     tfarg.Number(v.VMID),

@@ -4,9 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/hashicorp/terraform-cdk-go/cdktf"
-
 	"github.com/cdk3s/cdk3s/internal/tfarg"
+	"github.com/cdk3s/cdk3s/internal/tfblocks"
 	"github.com/cdk3s/cdk3s/internal/tftext"
 )
 
@@ -24,10 +23,10 @@ type remembered struct {
 
 // lifecycle keeps an existing VM's ignored arguments, and refuses those edits
 // that it would be wrong to pass over in silence.
-func (v vm) lifecycle(self remembered, ignored []string) *cdktf.TerraformResourceLifecycle {
-	var pins []*cdktf.Postcondition
+func (v vm) lifecycle(self remembered, ignored []string) tfblocks.Lifecycle {
+	var pins []tfblocks.Condition
 	pin := func(condition, message string) {
-		pins = append(pins, &cdktf.Postcondition{Condition: new("${" + condition + "}"), ErrorMessage: &message})
+		pins = append(pins, tfblocks.Condition{Holds: "${" + condition + "}", Message: message})
 	}
 	fixed := func(what, expression, literal string) {
 		pin(fmt.Sprintf("try(%s, %s) == %[2]s", expression, literal),
@@ -51,12 +50,12 @@ func (v vm) lifecycle(self remembered, ignored []string) *cdktf.TerraformResourc
 		pin(v.sameCards(self), fmt.Sprintf("A new bridge, VLAN or MTU could cut %s off. Undo the edit, or first make the same change to the VM in Proxmox.", v.Name))
 	}
 	if v.AdoptedFrom != "" || v.skipped {
-		return &cdktf.TerraformResourceLifecycle{IgnoreChanges: "all", Postcondition: &pins}
+		return tfblocks.Lifecycle{IgnoreChanges: "all", Postconditions: pins}
 	}
 	for i := range v.cards {
 		ignored = append(ignored, item(self.cards, i))
 	}
-	return &cdktf.TerraformResourceLifecycle{IgnoreChanges: ignored, Postcondition: &pins}
+	return tfblocks.Lifecycle{IgnoreChanges: ignored, Postconditions: pins}
 }
 
 func (v vm) sameCards(self remembered) string {
@@ -65,4 +64,11 @@ func (v vm) sameCards(self remembered) string {
 		wanted[i] = fmt.Sprintf("[%s, %d, %d]", tfarg.Operand(card.Bridge), card.VLAN, card.MTU)
 	}
 	return fmt.Sprintf("[for c in self.%s : [c.bridge, coalesce(c.%s, 0), coalesce(c.mtu, 0)]] == [%s]", self.cards, self.vlan, strings.Join(wanted, ", "))
+}
+
+// guard gives the VM its lifecycle. Beside the resource rather than in it, that
+// is quicker to synthesize, and is merged with any lifecycle that a user sets.
+func (v vm) guard(blocks *tfblocks.Blocks, self remembered, ignored []string) {
+	kind, name, _ := strings.Cut(v.address, ".")
+	blocks.Put(v.lifecycle(self, ignored), "resource", kind, name, "lifecycle")
 }

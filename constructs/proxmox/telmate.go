@@ -14,6 +14,7 @@ import (
 	"github.com/cdk3s/cdk3s/generated/telmate/vmqemu"
 	"github.com/cdk3s/cdk3s/internal/pve"
 	"github.com/cdk3s/cdk3s/internal/tfarg"
+	"github.com/cdk3s/cdk3s/internal/tfblocks"
 )
 
 // Telmate makes each VM as a proxmox_vm_qemu of the provider telmate/proxmox.
@@ -39,7 +40,7 @@ var telmateRemembered = remembered{
 	cards:     "network", vlan: "tag",
 }
 
-var telmateIgnored = []string{
+var telmateAlwaysIgnored = []string{
 	// These would replace or migrate the VM.
 	"clone", "clone_id", "full_clone", "vmid", "target_node", "cicustom", "efidisk",
 	// These would make cloud-init take it for a new machine.
@@ -48,6 +49,14 @@ var telmateIgnored = []string{
 	"startup_shutdown", "hastate", "hagroup",
 	// A disk stays where it is, also after a migration to another storage.
 	"disk[0].storage",
+}
+
+func telmateIgnored(v vm) []string {
+	ignored := slices.Clone(telmateAlwaysIgnored)
+	for i := range v.disks {
+		ignored = append(ignored, item("disk", i+1)+".storage", item("disk", i+1)+".format")
+	}
+	return ignored
 }
 
 func (telmate) Name() string { return telmateDialect.name }
@@ -69,8 +78,10 @@ func (t telmate) Make(scope constructs.Construct, order machine.Order) (machine.
 		return machine.Group{}, err
 	}
 	var group machine.Group
+	guards := tfblocks.New(scope, "vm-guards")
 	for _, node := range order.Nodes {
 		v := telmateDialect.vmOf(t.config, order, node)
+		v.guard(guards, telmateRemembered, telmateIgnored(v))
 		arguments := t.arguments(order, v)
 		arguments.Provider = configured
 		group.Machines = append(group.Machines, v.machine(vmqemu.NewVmQemu(scope, v.constructID(), arguments), "smbios[0].uuid"))
@@ -82,13 +93,8 @@ func (t telmate) Make(scope constructs.Construct, order machine.Order) (machine.
 // template's cloud-init drive.
 func (t telmate) arguments(order machine.Order, v vm) *vmqemu.VmQemuConfig {
 	network := order.Cluster.Network
-	ignored := slices.Clone(telmateIgnored)
-	for i := range v.disks {
-		ignored = append(ignored, item("disk", i+1)+".storage", item("disk", i+1)+".format")
-	}
 	c := &vmqemu.VmQemuConfig{
 		DependsOn: tfarg.DependsOn(order.After),
-		Lifecycle: v.lifecycle(telmateRemembered, ignored),
 
 		Name:       tfarg.Text(v.Hostname),
 		Vmid:       tfarg.Number(v.VMID),
