@@ -10,7 +10,7 @@ import (
 )
 
 // addMachines orders the VMs, which must wait for the guards.
-func (g *graph) addMachines(maker machine.Maker, guards ...cdktf.ITerraformDependable) error {
+func (g *graph) addMachines(maker machine.Maker, guards ...cdktf.TerraformResource) error {
 	g.local("public_keys", g.publicKeys())
 	group, err := maker.Make(g.scope, machine.Order{
 		Resolved:   spec.Resolved{Cluster: g.Cluster, Nodes: g.nodes},

@@ -34,7 +34,7 @@ type Order struct {
 	// PublicKeys is a Terraform expression, without ${}, for a list of keys.
 	PublicKeys string
 	// After is what every VM depends on.
-	After []cdktf.ITerraformDependable
+	After []cdktf.TerraformResource
 }
 
 // Group is what a maker made.

@@ -15,7 +15,6 @@ import (
 	bpgvm "github.com/cdk3s/cdk3s/generated/bpg/virtualenvironmentvm"
 	"github.com/cdk3s/cdk3s/internal/pve"
 	"github.com/cdk3s/cdk3s/internal/tfarg"
-	"github.com/cdk3s/cdk3s/internal/tfblocks"
 )
 
 // BPG makes each VM as a proxmox_virtual_environment_vm of the provider
@@ -56,10 +55,10 @@ func (b bpg) Make(scope constructs.Construct, order machine.Order) (machine.Grou
 	images := b.downloads(scope, order, configured)
 	keys := binding.Expr[[]*string]("${" + order.PublicKeys + "}")
 	var group machine.Group
-	guards := tfblocks.New(scope, "vm-guards")
+	guards := newGuards(scope, order)
 	for _, node := range order.Nodes {
 		v := bpgDialect.vmOf(b.config, order, node)
-		v.guard(guards, bpgRemembered, bpgIgnored(v))
+		guards.add(v, bpgRemembered, bpgIgnored(v))
 		arguments := b.arguments(order, v, images[v.Host])
 		arguments.Provider, arguments.Initialization.UserAccount.Keys = configured, keys
 		// The provider does not read a clone's SMBIOS UUID.
@@ -72,8 +71,6 @@ func (b bpg) Make(scope constructs.Construct, order machine.Order) (machine.Grou
 // arguments makes the VM from image, or from a template if that is nil.
 func (b bpg) arguments(order machine.Order, v vm, image *string) *bpgvm.VirtualEnvironmentVmConfig {
 	c := &bpgvm.VirtualEnvironmentVmConfig{
-		DependsOn: tfarg.DependsOn(order.After),
-
 		Name:     tfarg.Text(v.Hostname),
 		VmId:     tfarg.Number(v.VMID),
 		NodeName: tfarg.Text(v.Host),

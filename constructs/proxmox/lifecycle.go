@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/aws/constructs-go/constructs/v10"
+
+	"github.com/cdk3s/cdk3s/constructs/machine"
 	"github.com/cdk3s/cdk3s/internal/tfarg"
 	"github.com/cdk3s/cdk3s/internal/tfblocks"
 	"github.com/cdk3s/cdk3s/internal/tftext"
@@ -66,9 +69,25 @@ func (v vm) sameCards(self remembered) string {
 	return fmt.Sprintf("[for c in self.%s : [c.bridge, coalesce(c.%s, 0), coalesce(c.mtu, 0)]] == [%s]", self.cards, self.vlan, strings.Join(wanted, ", "))
 }
 
-// guard gives the VM its lifecycle. Beside the resource rather than in it, that
-// is quicker to synthesize, and is merged with any lifecycle that a user sets.
-func (v vm) guard(blocks *tfblocks.Blocks, self remembered, ignored []string) {
+// guards holds the VMs' lifecycle and depends_on. Beside the resources rather
+// than in them, these are quicker to synthesize, and are merged with a user's.
+type guards struct {
+	blocks *tfblocks.Blocks
+	after  []string
+}
+
+func newGuards(scope constructs.Construct, order machine.Order) guards {
+	g := guards{blocks: tfblocks.New(scope, "vm-guards")}
+	for _, resource := range order.After {
+		g.after = append(g.after, *resource.TerraformResourceType()+"."+*resource.FriendlyUniqueId())
+	}
+	return g
+}
+
+func (g guards) add(v vm, self remembered, ignored []string) {
 	kind, name, _ := strings.Cut(v.address, ".")
-	blocks.Put(v.lifecycle(self, ignored), "resource", kind, name, "lifecycle")
+	g.blocks.Put(v.lifecycle(self, ignored), "resource", kind, name, "lifecycle")
+	if len(g.after) > 0 {
+		g.blocks.Put(g.after, "resource", kind, name, "depends_on")
+	}
 }

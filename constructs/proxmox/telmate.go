@@ -14,7 +14,6 @@ import (
 	"github.com/cdk3s/cdk3s/generated/telmate/vmqemu"
 	"github.com/cdk3s/cdk3s/internal/pve"
 	"github.com/cdk3s/cdk3s/internal/tfarg"
-	"github.com/cdk3s/cdk3s/internal/tfblocks"
 )
 
 // Telmate makes each VM as a proxmox_vm_qemu of the provider telmate/proxmox.
@@ -78,10 +77,10 @@ func (t telmate) Make(scope constructs.Construct, order machine.Order) (machine.
 		return machine.Group{}, err
 	}
 	var group machine.Group
-	guards := tfblocks.New(scope, "vm-guards")
+	guards := newGuards(scope, order)
 	for _, node := range order.Nodes {
 		v := telmateDialect.vmOf(t.config, order, node)
-		v.guard(guards, telmateRemembered, telmateIgnored(v))
+		guards.add(v, telmateRemembered, telmateIgnored(v))
 		arguments := t.arguments(order, v)
 		arguments.Provider = configured
 		group.Machines = append(group.Machines, v.machine(vmqemu.NewVmQemu(scope, v.constructID(), arguments), "smbios[0].uuid"))
@@ -94,8 +93,6 @@ func (t telmate) Make(scope constructs.Construct, order machine.Order) (machine.
 func (t telmate) arguments(order machine.Order, v vm) *vmqemu.VmQemuConfig {
 	network := order.Cluster.Network
 	c := &vmqemu.VmQemuConfig{
-		DependsOn: tfarg.DependsOn(order.After),
-
 		Name:       tfarg.Text(v.Hostname),
 		Vmid:       tfarg.Number(v.VMID),
 		TargetNode: tfarg.Text(v.Host),

@@ -45,9 +45,13 @@ func Operand(s string) string {
 }
 
 // DependsOn is the argument of that name.
-func DependsOn(entries []cdktf.ITerraformDependable) *[]cdktf.ITerraformDependable {
-	if len(entries) == 0 {
+func DependsOn(resources []cdktf.TerraformResource) *[]cdktf.ITerraformDependable {
+	if len(resources) == 0 {
 		return nil
+	}
+	entries := make([]cdktf.ITerraformDependable, len(resources))
+	for i, resource := range resources {
+		entries[i] = resource
 	}
 	return &entries
 }
