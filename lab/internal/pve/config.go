@@ -170,7 +170,7 @@ var unsimulated = pattern(`affinity|amd-sev|arch|args|audio0|hookscript|hugepage
 func (s *Server) normalize(v *vm, key, value string) (string, error) {
 	switch {
 	case isDrive(key):
-		return s.prepareDrive(v, properties(value, "file"))
+		return s.prepareDrive(v, key, properties(value, "file"))
 	case isNIC(key):
 		return prepareNIC(value)
 	case key == "tags":

@@ -16,7 +16,7 @@ var (
 )
 
 // prepareDrive makes the volume that a drive asks for, if any, and returns the drive as it is stored.
-func (s *Server) prepareDrive(v *vm, drive settings) (string, error) {
+func (s *Server) prepareDrive(v *vm, slot string, drive settings) (string, error) {
 	file := drive["file"]
 	storage, name, onStorage := strings.Cut(file, ":")
 	vol := &volume{owner: v}
@@ -25,7 +25,8 @@ func (s *Server) prepareDrive(v *vm, drive settings) (string, error) {
 		delete(drive, "file")
 		return drive.join(file), nil
 	case name == "cloudinit":
-		if existing := s.cloudInitDrive(v, v.future()); existing != "" {
+		// As in qemu-server, a new one may take the old one's slot.
+		if existing := s.cloudInitDrive(v, v.future()); existing != "" && existing != slot {
 			return "", fmt.Errorf("cloud-init drive is already attached at '%s'", existing)
 		}
 		vol.name, vol.bytes, drive["media"] = "new-cloudinit", 4<<20, "cdrom"
