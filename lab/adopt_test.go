@@ -172,7 +172,7 @@ func TestAdoptEmptyVMs(t *testing.T) {
 func TestAdoptedStatePlansNoChange(t *testing.T) {
 	t.Parallel()
 	site.NeedTelmate(t)
-	recorded, err := os.ReadFile(filepath.Join(site.Repo(), "internal/adopt/testdata/three-vms.tfstate"))
+	recorded, err := os.ReadFile(filepath.Join(site.Repo(), "internal/proxmox/adopt/testdata/three-vms.tfstate"))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/hashicorp/terraform-cdk-go/cdktf"
 
 	"github.com/cdk3s/cdk3s/constructs/spec"
-	"github.com/cdk3s/cdk3s/internal/suggest"
-	"github.com/cdk3s/cdk3s/internal/usertext"
+	"github.com/cdk3s/cdk3s/internal/describe/suggest"
+	"github.com/cdk3s/cdk3s/internal/describe/usertext"
 )
 
 // Backend is one Terraform backend's arguments, by the backend's name.

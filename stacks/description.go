@@ -14,9 +14,9 @@ import (
 	"github.com/cdk3s/cdk3s/constructs/openstack"
 	"github.com/cdk3s/cdk3s/constructs/proxmox"
 	"github.com/cdk3s/cdk3s/constructs/spec"
-	"github.com/cdk3s/cdk3s/internal/suggest"
-	"github.com/cdk3s/cdk3s/internal/usertext"
-	"github.com/cdk3s/cdk3s/internal/yamldoc"
+	"github.com/cdk3s/cdk3s/internal/describe/suggest"
+	"github.com/cdk3s/cdk3s/internal/describe/usertext"
+	"github.com/cdk3s/cdk3s/internal/describe/yamldoc"
 )
 
 // Description is all that a description file holds.

@@ -17,7 +17,7 @@ import (
 	"github.com/cdk3s/cdk3s/constructs/k3scluster"
 	"github.com/cdk3s/cdk3s/constructs/proxmox"
 	"github.com/cdk3s/cdk3s/constructs/spec"
-	"github.com/cdk3s/cdk3s/internal/schematest"
+	"github.com/cdk3s/cdk3s/internal/testing/schematest"
 	"github.com/cdk3s/cdk3s/stacks"
 )
 

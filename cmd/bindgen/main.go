@@ -12,7 +12,7 @@ import (
 	"os"
 	"os/signal"
 
-	"github.com/cdk3s/cdk3s/internal/bindgen"
+	"github.com/cdk3s/cdk3s/internal/tools/bindgen"
 )
 
 func main() {

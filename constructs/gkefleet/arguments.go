@@ -4,8 +4,8 @@ import (
 	"strconv"
 
 	attached "github.com/cdk3s/cdk3s/generated/google/containerattachedcluster"
-	"github.com/cdk3s/cdk3s/internal/tfarg"
-	"github.com/cdk3s/cdk3s/internal/tftext"
+	"github.com/cdk3s/cdk3s/internal/tf"
+	"github.com/cdk3s/cdk3s/internal/tf/tfarg"
 )
 
 // arguments gives the registration's arguments that the config alone decides.
@@ -49,7 +49,7 @@ func (c Config) arguments() *attached.ContainerAttachedClusterConfig {
 	if len(c.Annotations) > 0 {
 		annotations := map[string]*string{}
 		for key, value := range c.Annotations {
-			annotations[key] = new(tftext.Escape(value))
+			annotations[key] = new(tf.Escape(value))
 		}
 		arguments.Annotations = &annotations
 	}

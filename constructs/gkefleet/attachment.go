@@ -15,7 +15,7 @@ import (
 	attached "github.com/cdk3s/cdk3s/generated/google/containerattachedcluster"
 	installer "github.com/cdk3s/cdk3s/generated/google/datagooglecontainerattachedinstallmanifest"
 	"github.com/cdk3s/cdk3s/generated/google/provider"
-	"github.com/cdk3s/cdk3s/internal/tfarg"
+	"github.com/cdk3s/cdk3s/internal/tf/tfarg"
 )
 
 // Attachment is a cluster's registration with a fleet.

@@ -12,7 +12,7 @@ import (
 	"github.com/cdk3s/cdk3s/constructs/k3scluster"
 	"github.com/cdk3s/cdk3s/constructs/proxmox"
 	"github.com/cdk3s/cdk3s/constructs/spec"
-	"github.com/cdk3s/cdk3s/internal/stacktest"
+	"github.com/cdk3s/cdk3s/internal/testing/stacktest"
 )
 
 const registrations = "resource/google_container_attached_cluster/"

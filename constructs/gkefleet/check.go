@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"github.com/cdk3s/cdk3s/constructs/spec"
-	"github.com/cdk3s/cdk3s/internal/suggest"
-	"github.com/cdk3s/cdk3s/internal/tftext"
-	"github.com/cdk3s/cdk3s/internal/usertext"
+	"github.com/cdk3s/cdk3s/internal/describe/suggest"
+	"github.com/cdk3s/cdk3s/internal/describe/usertext"
+	"github.com/cdk3s/cdk3s/internal/tf"
 )
 
 // Google's limits.
@@ -45,7 +45,7 @@ func Check(config Config, cluster spec.Cluster) spec.Problems {
 	if c.Name != "" {
 		c.form("name", c.Name, clusterName, "at most 63 lower-case letters, digits and inner hyphens, starting with a letter")
 	}
-	if len(c.Description) > longestDescription && !tftext.HasToken(c.Description) {
+	if len(c.Description) > longestDescription && !tf.HasToken(c.Description) {
 		c.fail("description", "has %d bytes; use at most %d", len(c.Description), longestDescription)
 	}
 	c.admins("adminUsers", c.AdminUsers)
@@ -71,13 +71,13 @@ func (c *checker) form(key, value string, form *regexp.Regexp, wanted string) {
 	switch {
 	case value == "":
 		c.fail(key, "missing; set it to %s", wanted)
-	case !form.MatchString(value) && !tftext.HasToken(value):
+	case !form.MatchString(value) && !tf.HasToken(value):
 		c.fail(key, "got %s; use %s", usertext.Quote(value), wanted)
 	}
 }
 
 func (c *checker) oneOf(key, value string, known ...string) {
-	if !slices.Contains(known, value) && !tftext.HasToken(value) {
+	if !slices.Contains(known, value) && !tf.HasToken(value) {
 		c.fail(key, "got %s; %s", usertext.Quote(value), suggest.Remedy(value, known))
 	}
 }
@@ -95,7 +95,7 @@ func minorOf(version string, form *regexp.Regexp) (int, bool) {
 // upgraded ahead of Google's next release.
 func (c *checker) version(k3s string) {
 	const list = "gcloud container attached get-server-config"
-	if tftext.HasToken(c.PlatformVersion) {
+	if tf.HasToken(c.PlatformVersion) {
 		c.fail("platformVersion", "got a CDKTF token, but this must be known at synth; use a version from: %s", list)
 		return
 	}
@@ -168,14 +168,14 @@ func (c *checker) identity(cluster spec.Cluster) {
 	issuers, ownKey := identityOf(resolved)
 	if len(issuers) > 1 {
 		c.problems.Errorf("controllers", "they have different values of service-account-issuer, and Google trusts one; set it in k3s.settings alone")
-	} else if len(issuers) == 1 && !strings.HasPrefix(issuers[0], "https://") && !tftext.HasToken(issuers[0]) {
+	} else if len(issuers) == 1 && !strings.HasPrefix(issuers[0], "https://") && !tf.HasToken(issuers[0]) {
 		c.problems.Errorf("k3s.settings.kube-apiserver-arg", "Google does not take the service-account-issuer %s; use an https:// URL", usertext.Quote(issuers[0]))
 	}
 	var set struct{ Keys []struct{ Kid, D string } }
 	switch {
 	case c.JWKS == "" && (ownKey || cluster.Adopted != nil):
 		c.fail("jwks", "missing, and cdk3s did not make this cluster's signing key; set it to %s", output)
-	case c.JWKS == "" || tftext.HasToken(c.JWKS):
+	case c.JWKS == "" || tf.HasToken(c.JWKS):
 	case json.Unmarshal([]byte(c.JWKS), &set) != nil || len(set.Keys) == 0:
 		c.fail("jwks", "this is not a JSON Web Key Set; use %s", output)
 	case slices.ContainsFunc(set.Keys, func(key struct{ Kid, D string }) bool { return key.Kid == "" || key.D != "" }):

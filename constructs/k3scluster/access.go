@@ -9,9 +9,9 @@ import (
 	"github.com/aws/jsii-runtime-go"
 	"github.com/hashicorp/terraform-cdk-go/cdktf"
 
-	"github.com/cdk3s/cdk3s/internal/scripts"
-	"github.com/cdk3s/cdk3s/internal/shellword"
-	"github.com/cdk3s/cdk3s/internal/tftext"
+	"github.com/cdk3s/cdk3s/internal/describe/usertext"
+	"github.com/cdk3s/cdk3s/internal/node/scripts"
+	"github.com/cdk3s/cdk3s/internal/tf"
 )
 
 // Endpoint is a token for the API's URL. Like each credential, it is known only
@@ -60,9 +60,9 @@ func (c *K3sCluster) ApplyManifest(scope constructs.Construct, id, manifest stri
 	host, _ := at(first)
 	const file = "cdk3s-manifest-${self.id}"
 	return newData(scope, id, g.withLogin(data{
-		Triggers: values{"cluster": *c.ready.GetStringAttribute(jsii.String("id")), "manifest": tftext.Escape(manifest)},
+		Triggers: values{"cluster": *c.ready.GetStringAttribute(jsii.String("id")), "manifest": tf.Escape(manifest)},
 		Provisioners: []provisioner{
-			{File: &action{Connection: g.connect(host), Content: tftext.Escape(manifest), Destination: ".ssh/" + file}},
+			{File: &action{Connection: g.connect(host), Content: tf.Escape(manifest), Destination: ".ssh/" + file}},
 			g.runAlone(scripts.ApplyManifest, host, fmt.Sprintf(`{hostname = %q, upload = "%s"}`, first.Hostname, file)),
 		},
 	}))
@@ -107,7 +107,7 @@ func (g *graph) addOutputs() {
 	for _, node := range g.nodes {
 		output(node.Name+"_ip", node.Address, false)
 	}
-	host := cmp.Or(tftext.Escape(g.Network.APIHost), g.group.APIHost, g.Network.VIP, g.live(g.controllers())[0].Address)
+	host := cmp.Or(tf.Escape(g.Network.APIHost), g.group.APIHost, g.Network.VIP, g.live(g.controllers())[0].Address)
 	g.local("api_endpoint", "https://"+host+":6443")
 	output("api_endpoint", g.whenReady("local.@api_endpoint"), false)
 	output("token", g.whenReady("local.@tokens.server"), true)
@@ -141,11 +141,11 @@ func (g *graph) kubeconfig() map[string]any {
 func (g *graph) kubeconfigCommand() string {
 	command := "ssh"
 	if g.SSH.PrivateKeyFile != "" {
-		command += " -i " + shellword.Quote(g.SSH.PrivateKeyFile)
+		command += " -i " + usertext.ShellWord(g.SSH.PrivateKeyFile)
 	}
 	if bastion := g.SSH.Bastion; bastion != nil {
-		command += " -J " + shellword.Quote(fmt.Sprintf("%s@%s:%d", bastion.User, bastion.Host, bastion.Port))
+		command += " -J " + usertext.ShellWord(fmt.Sprintf("%s@%s:%d", bastion.User, bastion.Host, bastion.Port))
 	}
-	command += fmt.Sprintf(" -p %d %s sudo cat %sk3s.yaml", g.SSH.Port, shellword.Quote(g.SSH.User+"@"+g.live(g.controllers())[0].Address), etcFolder)
-	return tftext.Escape(command) + " | sed 's|https://127.0.0.1:6443|" + g.ref("local.@api_endpoint") + "|'"
+	command += fmt.Sprintf(" -p %d %s sudo cat %sk3s.yaml", g.SSH.Port, usertext.ShellWord(g.SSH.User+"@"+g.live(g.controllers())[0].Address), etcFolder)
+	return tf.Escape(command) + " | sed 's|https://127.0.0.1:6443|" + g.ref("local.@api_endpoint") + "|'"
 }

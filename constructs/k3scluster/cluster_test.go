@@ -16,7 +16,7 @@ import (
 	"github.com/cdk3s/cdk3s/constructs/proxmox"
 	"github.com/cdk3s/cdk3s/constructs/spec"
 	tlsprovider "github.com/cdk3s/cdk3s/generated/tls/provider"
-	"github.com/cdk3s/cdk3s/internal/stacktest"
+	"github.com/cdk3s/cdk3s/internal/testing/stacktest"
 )
 
 func TestMain(m *testing.M) {

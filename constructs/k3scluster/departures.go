@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/cdk3s/cdk3s/constructs/spec"
-	"github.com/cdk3s/cdk3s/internal/scripts"
-	"github.com/cdk3s/cdk3s/internal/tftext"
+	"github.com/cdk3s/cdk3s/internal/node/scripts"
+	"github.com/cdk3s/cdk3s/internal/tf"
 )
 
 // teardownKey is the only text of ours in Terraform's error for a host that
@@ -75,7 +75,7 @@ func (g *graph) leave(role role) []provisioner {
 	shared["queue"] = "leave"
 	var fields []string
 	for _, name := range slices.Sorted(maps.Keys(shared)) {
-		fields = append(fields, tftext.Quote(name)+" = "+tftext.Quote(shared[name]))
+		fields = append(fields, tf.Quote(name)+" = "+tf.Quote(shared[name]))
 	}
 	context := g.expr(`{%s, node = each.key, hostname = self.input.hostname, cluster = self.input.cluster, run = plantimestamp(), `+
 		`"earlier-controllers" = join(" ", self.input.controllers), stays = join(" ", %s), via = %s}`, strings.Join(fields, ", "), others, via)

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/cdk3s/cdk3s/constructs/spec"
-	"github.com/cdk3s/cdk3s/internal/k3sflags"
-	"github.com/cdk3s/cdk3s/internal/tftext"
+	"github.com/cdk3s/cdk3s/internal/node/k3sflags"
+	"github.com/cdk3s/cdk3s/internal/tf"
 )
 
 // This file gives what k3s reads at its start, below etcFolder. Any change to
@@ -63,7 +63,7 @@ func (g *graph) nodeConfig(node spec.Node) k3sConfig {
 func flagValue(flag string, texts []string) any {
 	kind := k3sflags.Kind(flag)
 	if kind == "list" || len(texts) != 1 {
-		return tftext.EscapeAll(texts)
+		return tf.EscapeAll(texts)
 	}
 	if on, err := strconv.ParseBool(texts[0]); kind == "bool" && err == nil {
 		return on
@@ -71,11 +71,11 @@ func flagValue(flag string, texts []string) any {
 	if number, err := strconv.Atoi(texts[0]); kind == "int" && err == nil {
 		return number
 	}
-	return tftext.Escape(texts[0])
+	return tf.Escape(texts[0])
 }
 
 func (g *graph) apiNames() []string {
-	hosts := append([]string{g.Network.VIP, tftext.Escape(g.Network.APIHost), g.group.APIHost}, tftext.EscapeAll(g.Network.APINames)...)
+	hosts := append([]string{g.Network.VIP, tf.Escape(g.Network.APIHost), g.group.APIHost}, tf.EscapeAll(g.Network.APINames)...)
 	return slices.DeleteFunc(hosts, func(host string) bool { return host == "" })
 }
 
@@ -112,7 +112,7 @@ func (g *graph) asksForSettings(node spec.Node) bool {
 func (g *graph) addBackups(config k3sConfig, files values) {
 	set := func(flag, text string) {
 		if text != "" {
-			config[flag] = tftext.Escape(text)
+			config[flag] = tf.Escape(text)
 		}
 	}
 	set("etcd-snapshot-schedule-cron", g.Backups.Schedule)
@@ -137,7 +137,7 @@ func (g *graph) addBackups(config k3sConfig, files values) {
 		config["etcd-s3-retention"] = g.Backups.Retention
 	}
 	if s3.CA != "" {
-		config["etcd-s3-endpoint-ca"] = addFile(files, "s3-ca.crt", tftext.Escape(s3.CA))
+		config["etcd-s3-endpoint-ca"] = addFile(files, "s3-ca.crt", tf.Escape(s3.CA))
 	}
 }
 
@@ -165,20 +165,20 @@ func (g *graph) addRegistries(files values) {
 		registry := g.Registries[name]
 		hosts := []string{name}
 		// An entry without mirrors is how k3s's embedded registry is told to serve one.
-		content.Mirrors[tftext.Escape(name)] = registryMirror{Endpoint: tftext.EscapeAll(registry.Mirrors)}
+		content.Mirrors[tf.Escape(name)] = registryMirror{Endpoint: tf.EscapeAll(registry.Mirrors)}
 		if len(registry.Mirrors) > 0 {
 			hosts = column(registry.Mirrors, hostOf)
 		}
 		var access registryAccess
 		if registry.Username != "" {
-			access.Auth = values{"username": tftext.Escape(registry.Username), "password": "${" + g.variable(registry.PasswordVariable) + "}"}
+			access.Auth = values{"username": tf.Escape(registry.Username), "password": "${" + g.variable(registry.PasswordVariable) + "}"}
 		}
 		if registry.CA != "" {
-			access.TLS = values{"ca_file": addFile(files, "registry-"+strconv.Itoa(i+1)+"-ca.crt", tftext.Escape(registry.CA))}
+			access.TLS = values{"ca_file": addFile(files, "registry-"+strconv.Itoa(i+1)+"-ca.crt", tf.Escape(registry.CA))}
 		}
 		for _, host := range hosts {
 			if access.Auth != nil || access.TLS != nil {
-				content.Configs[tftext.Escape(host)] = access
+				content.Configs[tf.Escape(host)] = access
 			}
 		}
 	}
@@ -199,15 +199,15 @@ func (g *graph) clusterDomain() string {
 // addProxy writes a file that both systemd and sh read. Inside single quotes
 // they agree, and curl reads only the lowercase http_proxy.
 func (g *graph) addProxy(files values) {
-	address := tftext.Escape(g.Proxy.URL)
+	address := tf.Escape(g.Proxy.URL)
 	if g.Proxy.URLVariable != "" {
 		address = "${" + g.variable(g.Proxy.URLVariable) + "}"
 	}
 	if address == "" {
 		return
 	}
-	direct := []string{"localhost", "127.0.0.0/8", g.Network.Subnet, g.K3s.ClusterCIDR, g.K3s.ServiceCIDR, ".svc", "." + tftext.Escape(g.clusterDomain())}
-	bypass := strings.Join(slices.Concat(direct, g.apiNames(), tftext.EscapeAll(g.Proxy.NoProxy)), ",")
+	direct := []string{"localhost", "127.0.0.0/8", g.Network.Subnet, g.K3s.ClusterCIDR, g.K3s.ServiceCIDR, ".svc", "." + tf.Escape(g.clusterDomain())}
+	bypass := strings.Join(slices.Concat(direct, g.apiNames(), tf.EscapeAll(g.Proxy.NoProxy)), ",")
 	g.local("proxy", values{"http_proxy": address, "https_proxy": address, "no_proxy": bypass})
 	addFile(files, "environment", g.ref(`join("", flatten([for name, text in local.@proxy : `+
 		`formatlist("%%s='%%s'\n", [name, upper(name)], replace(trimspace(text), "'", "%%27"))]))`))

@@ -12,8 +12,8 @@ import (
 
 	"github.com/cdk3s/cdk3s/constructs/machine"
 	"github.com/cdk3s/cdk3s/constructs/spec"
-	"github.com/cdk3s/cdk3s/internal/tfblocks"
-	"github.com/cdk3s/cdk3s/internal/tftext"
+	"github.com/cdk3s/cdk3s/internal/tf"
+	"github.com/cdk3s/cdk3s/internal/tf/tfblocks"
 )
 
 // graph builds one cluster's resources.
@@ -143,7 +143,7 @@ func column[T any](rows []T, cell func(T) string) []string {
 
 // list gives the expression for a list of literal texts.
 func list(texts []string) string {
-	return "[" + strings.Join(column(texts, tftext.Quote), ", ") + "]"
+	return "[" + strings.Join(column(texts, tf.Quote), ", ") + "]"
 }
 
 // each gives a for_each over the keys.

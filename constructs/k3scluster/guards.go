@@ -9,7 +9,7 @@ import (
 
 	"github.com/hashicorp/terraform-cdk-go/cdktf"
 
-	"github.com/cdk3s/cdk3s/internal/tftext"
+	"github.com/cdk3s/cdk3s/internal/tf"
 )
 
 // Synth cannot see the previous description, so the resources in this file
@@ -38,7 +38,7 @@ func (g *graph) addPins(maker string) cdktf.TerraformResource {
 	body := data{Input: g.ref("local.@pins"), Lifecycle: keepInput()}
 	for _, pin := range pins {
 		field := pin[0]
-		pinned[field] = tftext.Escape(pin[1])
+		pinned[field] = tf.Escape(pin[1])
 		// A state from before a pin existed has no value for it.
 		before, now := g.expr("try(self.input[%[1]q], local.@pins[%[1]q])", field), g.expr("local.@pins[%q]", field)
 		body.Lifecycle.Postconditions = append(body.Lifecycle.Postconditions, condition{

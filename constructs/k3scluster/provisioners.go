@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/cdk3s/cdk3s/internal/scripts"
-	"github.com/cdk3s/cdk3s/internal/tftext"
+	"github.com/cdk3s/cdk3s/internal/node/scripts"
+	"github.com/cdk3s/cdk3s/internal/tf"
 )
 
 // provisioner is one entry of a resource's provisioners.
@@ -65,7 +65,7 @@ func (g *graph) run(step scripts.Step, host, node string, more ...string) provis
 		maps += ", " + values
 	}
 	return g.script(step, host, maps, func(part scripts.Part) string {
-		g.scripts[part.Name] = tftext.Escape(part.Text)
+		g.scripts[part.Name] = tf.Escape(part.Text)
 		return g.ref("local.@scripts[%q]", part.Name)
 	})
 }
@@ -73,7 +73,7 @@ func (g *graph) run(step scripts.Step, host, node string, more ...string) provis
 // runAlone is run for a destroy provisioner, which cannot read locals and so
 // carries its script itself.
 func (g *graph) runAlone(step scripts.Step, host, values string) provisioner {
-	return g.script(step, host, values, func(part scripts.Part) string { return tftext.Escape(part.Text) })
+	return g.script(step, host, values, func(part scripts.Part) string { return tf.Escape(part.Text) })
 }
 
 func (g *graph) script(step scripts.Step, host, values string, template func(scripts.Part) string) provisioner {

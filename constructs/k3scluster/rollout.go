@@ -7,8 +7,8 @@ import (
 	"github.com/hashicorp/terraform-cdk-go/cdktf"
 
 	"github.com/cdk3s/cdk3s/constructs/spec"
-	"github.com/cdk3s/cdk3s/internal/scripts"
-	"github.com/cdk3s/cdk3s/internal/tftext"
+	"github.com/cdk3s/cdk3s/internal/node/scripts"
+	"github.com/cdk3s/cdk3s/internal/tf"
 )
 
 // at gives the expressions for a node's address and its name.
@@ -43,7 +43,7 @@ func (g *graph) addControllers() {
 	g.local("bootstrap", g.bootstrapUpload())
 	g.addLoggingIn("bootstrap", data{
 		DependsOn:    g.resources("prepare"),
-		Triggers:     values{"restore": tftext.Escape(g.Backups.Restore)},
+		Triggers:     values{"restore": tf.Escape(g.Backups.Restore)},
 		Provisioners: []provisioner{g.upload(host, g.expr("local.@bootstrap")), g.run(scripts.Bootstrap, host, first)},
 	})
 
@@ -90,7 +90,7 @@ func (g *graph) addPrepare(live []spec.Node) {
 
 func (g *graph) bootstrapUpload() values {
 	upload := g.tlsFiles()
-	upload["restore"] = tftext.Escape(g.Backups.Restore)
+	upload["restore"] = tf.Escape(g.Backups.Restore)
 	if g.Backups.Restore != "" {
 		upload["workers"] = strings.Join(column(g.workers(), func(n spec.Node) string { return n.Hostname }), "\n")
 	}

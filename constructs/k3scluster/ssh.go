@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cdk3s/cdk3s/internal/tftext"
+	"github.com/cdk3s/cdk3s/internal/tf"
 )
 
 // connection is a provisioner's SSH connection. Its strings are templates.
@@ -41,8 +41,8 @@ func (g *graph) login() map[string]string {
 func (g *graph) loginReferences() values {
 	references := values{}
 	for name, text := range g.login() {
-		if tftext.HasToken(text) {
-			references[name] = tftext.Escape(text)
+		if tf.HasToken(text) {
+			references[name] = tf.Escape(text)
 		}
 	}
 	return references
@@ -51,8 +51,8 @@ func (g *graph) loginReferences() values {
 // loginValue gives the expression for a login setting. A literal is read from
 // today's description, so a destroy finds a key that has moved.
 func (g *graph) loginValue(name string) string {
-	if text := g.login()[name]; !tftext.HasToken(text) {
-		return tftext.Quote(text)
+	if text := g.login()[name]; !tf.HasToken(text) {
+		return tf.Quote(text)
 	}
 	return "self.input.login." + name
 }
@@ -85,7 +85,7 @@ func (g *graph) connect(host string) *connection {
 // publicKeys gives the list of keys, or the template that reads it.
 func (g *graph) publicKeys() any {
 	if len(g.SSH.PublicKeys) > 0 {
-		return tftext.EscapeAll(g.SSH.PublicKeys)
+		return tf.EscapeAll(g.SSH.PublicKeys)
 	}
 	return g.ref(`try([trimspace(file(pathexpand(local.@key_files.public_key_file)))], [])`)
 }
@@ -99,7 +99,7 @@ func (g *graph) keyFileConditions() []condition {
 		if path == "" {
 			return
 		}
-		files[name] = tftext.Escape(path)
+		files[name] = tf.Escape(path)
 		file := g.expr("local.@key_files.%s", name)
 		conditions = append(conditions, condition{
 			Holds:   "${" + strings.ReplaceAll(holds, "FILE", "pathexpand("+file+")") + "}",

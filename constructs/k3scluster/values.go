@@ -12,8 +12,8 @@ import (
 
 	"github.com/cdk3s/cdk3s/constructs/machine"
 	"github.com/cdk3s/cdk3s/constructs/spec"
-	"github.com/cdk3s/cdk3s/internal/addons"
-	"github.com/cdk3s/cdk3s/internal/tftext"
+	"github.com/cdk3s/cdk3s/internal/node/addons"
+	"github.com/cdk3s/cdk3s/internal/tf"
 )
 
 // values are what the node scripts read with `value NAME`, as templates. A
@@ -118,11 +118,11 @@ func (g *graph) nodeValues(vm machine.Machine) values {
 	}
 	for i, disk := range vm.DataDisks {
 		if disk.Mount != "" {
-			disks = append(disks, fmt.Sprintf("%s %s %s %d", vm.DataDevices[i], tftext.Escape(disk.Mount), disk.Filesystem, disk.SizeGiB))
+			disks = append(disks, fmt.Sprintf("%s %s %s %d", vm.DataDevices[i], tf.Escape(disk.Mount), disk.Filesystem, disk.SizeGiB))
 		}
 	}
-	set("labels", tftext.Escape(strings.Join(labels, " ")))
-	set("taints", tftext.Escape(strings.Join(vm.Taints, " ")))
+	set("labels", tf.Escape(strings.Join(labels, " ")))
+	set("taints", tf.Escape(strings.Join(vm.Taints, " ")))
 	set("disks", strings.Join(disks, "\n"))
 	node.enable("as-is", g.Adopted != nil && !g.asksForSettings(vm.Node))
 	return node
@@ -133,11 +133,11 @@ func (g *graph) roleUpload(role role) values {
 	upload := values{
 		"join-token":   g.joinToken(role),
 		"keys":         g.ref(`join("", formatlist("%%s\n", local.@public_keys))`),
-		"download-url": tftext.Escape(download.URL),
+		"download-url": tf.Escape(download.URL),
 	}
 	upload.enable("download-images", download.Images)
 	for _, file := range slices.Sorted(maps.Keys(download.SHA256)) {
-		upload["checksums"] += tftext.Escape(download.SHA256[file] + " " + file + "\n")
+		upload["checksums"] += tf.Escape(download.SHA256[file] + " " + file + "\n")
 	}
 	return upload
 }
@@ -152,10 +152,10 @@ func (g *graph) controllerUpload() values {
 	}
 	for name, manifest := range addons.Manifests(g.Cluster) {
 		// Terraform normalizes Unicode, which would change such a manifest's bytes.
-		if !norm.NFC.IsNormalString(manifest) && !tftext.HasToken(manifest) {
+		if !norm.NFC.IsNormalString(manifest) && !tf.HasToken(manifest) {
 			upload["encoded-addon/"+name] = base64.StdEncoding.EncodeToString([]byte(manifest))
 		} else {
-			upload["addon/"+name] = tftext.Escape(manifest)
+			upload["addon/"+name] = tf.Escape(manifest)
 		}
 	}
 	return upload

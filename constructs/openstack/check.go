@@ -11,9 +11,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/cdk3s/cdk3s/constructs/spec"
-	"github.com/cdk3s/cdk3s/internal/suggest"
-	"github.com/cdk3s/cdk3s/internal/tftext"
-	"github.com/cdk3s/cdk3s/internal/usertext"
+	"github.com/cdk3s/cdk3s/internal/describe/suggest"
+	"github.com/cdk3s/cdk3s/internal/describe/usertext"
+	"github.com/cdk3s/cdk3s/internal/tf"
 )
 
 const (
@@ -87,7 +87,7 @@ func (c *checker) settings() {
 		}
 	}
 	for i, id := range config.SecurityGroups {
-		if !uuid.MatchString(id) && !tftext.HasToken(id) {
+		if !uuid.MatchString(id) && !tf.HasToken(id) {
 			c.Errorf(item("openstack.securityGroups", i), "got %s; use the group's ID from: openstack security group list", usertext.Quote(id))
 		}
 	}
@@ -107,7 +107,7 @@ func (c *checker) tags(field string, tags []string, others int) {
 		c.Errorf(field, "this gives a server %d tags; Nova takes at most %d", len(tags)+others, maxTags)
 	}
 	for i, tag := range tags {
-		if !tftext.HasToken(tag) && (tag == "" || strings.ContainsAny(tag, "/,") || utf8.RuneCountInString(tag) > longestTag) {
+		if !tf.HasToken(tag) && (tag == "" || strings.ContainsAny(tag, "/,") || utf8.RuneCountInString(tag) > longestTag) {
 			c.Errorf(item(field, i), "got %s; use 1 to %d characters without / or ,", usertext.Quote(tag), longestTag)
 		}
 	}
@@ -122,7 +122,7 @@ func (c *checker) floatingIP() {
 	switch {
 	case (ip.Network == "") == (ip.Address == ""):
 		c.Errorf("openstack.floatingIP", "set either network, for a new address, or address, for one that the project has")
-	case ip.Address != "" && !address.Is4() && !tftext.HasToken(ip.Address):
+	case ip.Address != "" && !address.Is4() && !tf.HasToken(ip.Address):
 		c.Errorf("openstack.floatingIP.address", "got %s; use an IPv4 address from: openstack floating ip list", usertext.Quote(ip.Address))
 	}
 	c.name("openstack.floatingIP.network", ip.Network, "network")

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/cdk3s/cdk3s/constructs/spec"
-	"github.com/cdk3s/cdk3s/internal/usertext"
+	"github.com/cdk3s/cdk3s/internal/describe/usertext"
 )
 
 // The two security groups. A controller is in both.

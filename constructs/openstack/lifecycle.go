@@ -6,8 +6,8 @@ import (
 	"github.com/hashicorp/terraform-cdk-go/cdktf"
 
 	"github.com/cdk3s/cdk3s/constructs/spec"
-	"github.com/cdk3s/cdk3s/internal/tfarg"
-	"github.com/cdk3s/cdk3s/internal/tftext"
+	"github.com/cdk3s/cdk3s/internal/tf"
+	"github.com/cdk3s/cdk3s/internal/tf/tfarg"
 )
 
 // An ignored argument has the state's value at plan time. So a postcondition
@@ -52,7 +52,7 @@ func (b *builder) serverLifecycle(node spec.Node) *cdktf.TerraformResourceLifecy
 		pin(fmt.Sprintf(`contains(["", %s], self.flavor_name)`, tfarg.Operand(node.Flavor)),
 			"The flavor of %s cannot change from ${self.flavor_name} to %s, since a resize stops the server. Undo the edit; "+
 				"or drain the node, resize it with openstack server resize, confirm, and apply again; or %s",
-			node.Name, tftext.Escape(node.Flavor), b.rebuild(node)),
+			node.Name, tf.Escape(node.Flavor), b.rebuild(node)),
 		pin(fmt.Sprintf("(length(self.block_device) > 0) == %t", *b.config.BootVolume),
 			"openstack.bootVolume cannot change: %s was built on it. Set it back.", node.Name),
 		// The cluster's own guard would come after the volume's deletion. Until
@@ -66,7 +66,7 @@ func (b *builder) serverLifecycle(node spec.Node) *cdktf.TerraformResourceLifecy
 			pin(fmt.Sprintf("try(%s, %d) == %[2]d", size, node.DiskGiB),
 				`The boot volume of %s cannot change from ${try(%s, "")} to %d GiB. Undo the edit or, for a larger one, %s`, node.Name, size, node.DiskGiB, b.rebuild(node)),
 			pin(kind+" == "+tfarg.Operand(node.Storage),
-				`The boot volume of %s cannot change from the type "${%s}" to "%s". Undo the edit, or %s`, node.Name, kind, tftext.Escape(node.Storage), b.rebuild(node)))
+				`The boot volume of %s cannot change from the type "${%s}" to "%s". Undo the edit, or %s`, node.Name, kind, tf.Escape(node.Storage), b.rebuild(node)))
 	}
 	if b.isSkipped(node) {
 		return &cdktf.TerraformResourceLifecycle{IgnoreChanges: "all", Postcondition: &pins}
@@ -85,7 +85,7 @@ func (b *builder) volumeLifecycle(node spec.Node, index int) *cdktf.TerraformRes
 	if kind := node.DataDisks[index].Storage; kind != "" {
 		lifecycle.Postcondition = &[]*cdktf.Postcondition{pin("self.volume_type == "+tfarg.Operand(kind),
 			"Data disk %d of %s cannot change from the type ${self.volume_type} to %s. Undo the edit, or first retype it with: openstack volume set --type TYPE ${self.id}",
-			index+1, node.Name, tftext.Escape(kind))}
+			index+1, node.Name, tf.Escape(kind))}
 	}
 	return lifecycle
 }

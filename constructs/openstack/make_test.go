@@ -14,7 +14,7 @@ import (
 	"github.com/cdk3s/cdk3s/constructs/openstack"
 	"github.com/cdk3s/cdk3s/constructs/spec"
 	"github.com/cdk3s/cdk3s/generated/openstack/provider"
-	"github.com/cdk3s/cdk3s/internal/stacktest"
+	"github.com/cdk3s/cdk3s/internal/testing/stacktest"
 )
 
 const (

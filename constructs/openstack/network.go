@@ -12,8 +12,8 @@ import (
 	port "github.com/cdk3s/cdk3s/generated/openstack/networkingportv2"
 	grouprule "github.com/cdk3s/cdk3s/generated/openstack/networkingsecgrouprulev2"
 	group "github.com/cdk3s/cdk3s/generated/openstack/networkingsecgroupv2"
-	"github.com/cdk3s/cdk3s/internal/tfarg"
-	"github.com/cdk3s/cdk3s/internal/tftext"
+	"github.com/cdk3s/cdk3s/internal/tf"
+	"github.com/cdk3s/cdk3s/internal/tf/tfarg"
 )
 
 const portType = "openstack_networking_port_v2"
@@ -22,7 +22,7 @@ const portType = "openstack_networking_port_v2"
 // Terraform has to decide.
 func idOrName(value string) (id, name *string) {
 	switch {
-	case tftext.HasToken(value):
+	case tf.HasToken(value):
 		operand := tfarg.Operand(value)
 		return ref(isID(operand) + " ? " + operand + " : null"), ref(isID(operand) + " ? null : " + operand)
 	case uuid.MatchString(value):
@@ -112,7 +112,7 @@ func (b *builder) addAPIAddresses() {
 	if ip == nil {
 		return
 	}
-	b.group.APIHost = tftext.Escape(ip.Address)
+	b.group.APIHost = tf.Escape(ip.Address)
 	if ip.Address == "" {
 		b.group.APIHost = *ref(b.address("openstack_networking_floatingip_v2", "k3s_api", floatingip.NewNetworkingFloatingipV2(b.scope, new("floating-ip"),
 			&floatingip.NetworkingFloatingipV2Config{Provider: b.provider, Pool: tfarg.Text(ip.Network), Description: b.title("api")})) + ".address")

@@ -10,9 +10,9 @@ import (
 	"github.com/cdk3s/cdk3s/constructs/machine"
 	"github.com/cdk3s/cdk3s/generated/openstack/computeinstancev2"
 	"github.com/cdk3s/cdk3s/generated/openstack/provider"
-	"github.com/cdk3s/cdk3s/internal/tfarg"
-	"github.com/cdk3s/cdk3s/internal/tftext"
-	"github.com/cdk3s/cdk3s/internal/usertext"
+	"github.com/cdk3s/cdk3s/internal/describe/usertext"
+	"github.com/cdk3s/cdk3s/internal/tf"
+	"github.com/cdk3s/cdk3s/internal/tf/tfarg"
 )
 
 // Servers makes each machine as an openstack_compute_instance_v2 with a port of
@@ -106,7 +106,7 @@ func checkProvider(configured cdktf.TerraformProvider) error {
 		value, _ := arguments[name].(string)
 		// key may be a file's path.
 		isSecret := value != "" && (name != "key" || usertext.HasPrivateKey(value))
-		if isSecret && !tftext.HasToken(value) && !strings.HasPrefix(value, "${") {
+		if isSecret && !tf.HasToken(value) && !strings.HasPrefix(value, "${") {
 			literals = append(literals, name)
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	servergroup "github.com/cdk3s/cdk3s/generated/openstack/computeservergroupv2"
 	attachment "github.com/cdk3s/cdk3s/generated/openstack/computevolumeattachv2"
 	image "github.com/cdk3s/cdk3s/generated/openstack/dataopenstackimagesimagev2"
-	"github.com/cdk3s/cdk3s/internal/tfarg"
+	"github.com/cdk3s/cdk3s/internal/tf/tfarg"
 )
 
 const serverType = "openstack_compute_instance_v2"

@@ -13,8 +13,8 @@ import (
 	"github.com/cdk3s/cdk3s/generated/binding"
 	"github.com/cdk3s/cdk3s/generated/bpg/provider"
 	bpgvm "github.com/cdk3s/cdk3s/generated/bpg/virtualenvironmentvm"
-	"github.com/cdk3s/cdk3s/internal/pve"
-	"github.com/cdk3s/cdk3s/internal/tfarg"
+	"github.com/cdk3s/cdk3s/internal/proxmox/pve"
+	"github.com/cdk3s/cdk3s/internal/tf/tfarg"
 )
 
 // BPG makes each VM as a proxmox_virtual_environment_vm of the provider

@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"github.com/cdk3s/cdk3s/constructs/spec"
-	"github.com/cdk3s/cdk3s/internal/pve"
-	"github.com/cdk3s/cdk3s/internal/suggest"
-	"github.com/cdk3s/cdk3s/internal/tftext"
-	"github.com/cdk3s/cdk3s/internal/usertext"
+	"github.com/cdk3s/cdk3s/internal/describe/suggest"
+	"github.com/cdk3s/cdk3s/internal/describe/usertext"
+	"github.com/cdk3s/cdk3s/internal/proxmox/pve"
+	"github.com/cdk3s/cdk3s/internal/tf"
 )
 
 const (
@@ -41,7 +41,7 @@ func (c *checker) settings() {
 		}
 	}
 	c.name("proxmox.storage", c.config.Storage, storageRule)
-	if formats := []string{"raw", "qcow2"}; !slices.Contains(formats, c.config.DiskFormat) && !tftext.HasToken(c.config.DiskFormat) {
+	if formats := []string{"raw", "qcow2"}; !slices.Contains(formats, c.config.DiskFormat) && !tf.HasToken(c.config.DiskFormat) {
 		c.Errorf("proxmox.diskFormat", "got %q; %s", c.config.DiskFormat, suggest.Remedy(c.config.DiskFormat, formats))
 	}
 	c.card("proxmox", spec.NIC{Bridge: c.config.Bridge, VLAN: c.config.VLAN, MTU: c.config.MTU})
@@ -58,7 +58,7 @@ func (c *checker) endpoint() {
 		c.Errorf("proxmox.endpoint", "endpoint and insecure have no effect beside Provider; set them on the provider")
 		return
 	}
-	if endpoint == "" || tftext.HasToken(endpoint) {
+	if endpoint == "" || tf.HasToken(endpoint) {
 		return
 	}
 	origin, err := pve.Origin(endpoint)
@@ -153,7 +153,7 @@ func (c *checker) tags(path string, tags []string) {
 }
 
 func (c *checker) cpuType(field, cpu string) {
-	if slices.Contains(c.dialect.cpuTypes, cpu) || tftext.HasToken(cpu) || c.dialect.customCPUs && strings.HasPrefix(cpu, "custom-") {
+	if slices.Contains(c.dialect.cpuTypes, cpu) || tf.HasToken(cpu) || c.dialect.customCPUs && strings.HasPrefix(cpu, "custom-") {
 		return
 	}
 	c.Errorf(field, "%q is not a 64-bit CPU type that the %s provider knows; %s",
@@ -162,7 +162,7 @@ func (c *checker) cpuType(field, cpu string) {
 
 func (c *checker) knownHost(field, host string) bool {
 	hosts := c.config.Hosts
-	if len(hosts) == 0 || slices.Contains(hosts, host) || tftext.HasToken(host) || slices.ContainsFunc(hosts, tftext.HasToken) {
+	if len(hosts) == 0 || slices.Contains(hosts, host) || tf.HasToken(host) || slices.ContainsFunc(hosts, tf.HasToken) {
 		return true
 	}
 	c.Errorf(field, "%q is not in proxmox.hosts; %s", host, nearestOr(host, hosts, "add it there, or use one of "+strings.Join(hosts, ", ")))
@@ -181,7 +181,7 @@ func (c *checker) name(field, value string, r nameRule) {
 	switch {
 	case value == "":
 		c.Errorf(field, "is empty; %s", r.remedy)
-	case !r.pattern.MatchString(value) && !tftext.HasToken(value):
+	case !r.pattern.MatchString(value) && !tf.HasToken(value):
 		c.Errorf(field, "got %s; %s", usertext.Quote(value), r.remedy)
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/cdk3s/cdk3s/constructs/spec"
-	"github.com/cdk3s/cdk3s/internal/tftext"
+	"github.com/cdk3s/cdk3s/internal/tf"
 )
 
 // source checks what the VMs are made from.
@@ -56,7 +56,7 @@ func (c *checker) templates(nodes []spec.Node) {
 		return // The misspelt host is likely the missing one.
 	}
 	for _, host := range usedHosts(nodes) {
-		if _, has := c.config.Templates[host]; !has && (slices.Contains(c.config.Hosts, host) || tftext.HasToken(host)) {
+		if _, has := c.config.Templates[host]; !has && (slices.Contains(c.config.Hosts, host) || tf.HasToken(host)) {
 			c.Errorf("proxmox.templates", "host %q has no template; add its template's VMID", host)
 		}
 	}
@@ -70,10 +70,10 @@ func (c *checker) image(image Image, nodes []spec.Node) {
 	}
 	c.name("proxmox.image.sha256", image.SHA256, sha256Rule)
 	c.name("proxmox.image.storage", image.Storage, storageRule)
-	if slices.ContainsFunc(usedHosts(nodes), tftext.HasToken) {
+	if slices.ContainsFunc(usedHosts(nodes), tf.HasToken) {
 		c.Errorf("proxmox.hosts", "a host's name is a token, but each host's download is named after it; use plain names")
 	}
-	if tftext.HasToken(image.URL) {
+	if tf.HasToken(image.URL) {
 		return
 	}
 	u, err := url.Parse(image.URL)

@@ -11,7 +11,7 @@ import (
 
 	"github.com/hashicorp/terraform-cdk-go/cdktf"
 
-	"github.com/cdk3s/cdk3s/internal/pve"
+	"github.com/cdk3s/cdk3s/internal/proxmox/pve"
 )
 
 // Config is where and from what the VMs are made. Set one of template,

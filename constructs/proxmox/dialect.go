@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cdk3s/cdk3s/internal/pve"
+	"github.com/cdk3s/cdk3s/internal/proxmox/pve"
 )
 
 // dialect is what sets one provider apart, short of the VM's arguments.

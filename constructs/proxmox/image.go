@@ -9,8 +9,8 @@ import (
 
 	"github.com/cdk3s/cdk3s/constructs/machine"
 	"github.com/cdk3s/cdk3s/generated/bpg/downloadfile"
-	"github.com/cdk3s/cdk3s/internal/tfarg"
-	"github.com/cdk3s/cdk3s/internal/tftext"
+	"github.com/cdk3s/cdk3s/internal/tf"
+	"github.com/cdk3s/cdk3s/internal/tf/tfarg"
 )
 
 // downloadTimeoutSeconds lets a slow line fetch a cloud image.
@@ -24,7 +24,7 @@ func (b bpg) downloads(scope constructs.Construct, order machine.Order, provider
 		return nil
 	}
 	checksum := image.SHA256
-	if !tftext.HasToken(checksum) {
+	if !tf.HasToken(checksum) {
 		checksum = strings.ToLower(checksum)
 	}
 	// Proxmox takes the format from the file's name, and refuses .img.

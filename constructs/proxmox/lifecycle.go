@@ -7,9 +7,9 @@ import (
 	"github.com/aws/constructs-go/constructs/v10"
 
 	"github.com/cdk3s/cdk3s/constructs/machine"
-	"github.com/cdk3s/cdk3s/internal/tfarg"
-	"github.com/cdk3s/cdk3s/internal/tfblocks"
-	"github.com/cdk3s/cdk3s/internal/tftext"
+	"github.com/cdk3s/cdk3s/internal/tf"
+	"github.com/cdk3s/cdk3s/internal/tf/tfarg"
+	"github.com/cdk3s/cdk3s/internal/tf/tfblocks"
 )
 
 // remembered has a provider's expressions for what an existing VM holds. With
@@ -36,10 +36,10 @@ func (v vm) lifecycle(self remembered, ignored []string) tfblocks.Lifecycle {
 			fmt.Sprintf(`The %s of %s cannot change from ${try(%s, "")} to %s. Undo the edit, or rebuild the node with: terraform apply -replace=%s`,
 				what, v.Name, expression, strings.Trim(literal, `"`), v.address))
 	}
-	fixed("address", `regex("[0-9.]{7,}", `+self.address+`)`, tftext.Quote(v.Address))
+	fixed("address", `regex("[0-9.]{7,}", `+self.address+`)`, tf.Quote(v.Address))
 	// Proxmox gives the guest the first label of the VM's name.
 	label, _, _ := strings.Cut(v.Hostname, ".")
-	fixed("hostname", `lower(regex("^[^.]+", self.name))`, tftext.Quote(strings.ToLower(label)))
+	fixed("hostname", `lower(regex("^[^.]+", self.name))`, tf.Quote(strings.ToLower(label)))
 	if v.VMID != 0 {
 		fixed("VMID", self.vmid, fmt.Sprint(v.VMID))
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/cdk3s/cdk3s/constructs/proxmox"
 	"github.com/cdk3s/cdk3s/constructs/spec"
 	bpgprovider "github.com/cdk3s/cdk3s/generated/bpg/provider"
-	"github.com/cdk3s/cdk3s/internal/stacktest"
+	"github.com/cdk3s/cdk3s/internal/testing/stacktest"
 )
 
 const telmateVM, bpgVM = "resource/proxmox_vm_qemu/", "resource/proxmox_virtual_environment_vm/"

@@ -8,9 +8,9 @@ import (
 	"github.com/hashicorp/terraform-cdk-go/cdktf"
 
 	"github.com/cdk3s/cdk3s/constructs/machine"
-	"github.com/cdk3s/cdk3s/internal/pve"
-	"github.com/cdk3s/cdk3s/internal/tfarg"
-	"github.com/cdk3s/cdk3s/internal/tftext"
+	"github.com/cdk3s/cdk3s/internal/proxmox/pve"
+	"github.com/cdk3s/cdk3s/internal/tf"
+	"github.com/cdk3s/cdk3s/internal/tf/tfarg"
 )
 
 // providerSettings are the arguments of a provider. Nil leaves one out.
@@ -72,7 +72,7 @@ func (d dialect) endpoint(written string) *string {
 	if written == "" {
 		return nil
 	}
-	if tftext.HasToken(written) {
+	if tf.HasToken(written) {
 		return new(fmt.Sprintf(`${trimsuffix(trimsuffix(%s, "/"), %q)}%s`, tfarg.Operand(written), pve.APIPath, d.endpointPath))
 	}
 	origin, _ := pve.Origin(written) // Place has checked it.

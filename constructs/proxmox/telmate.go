@@ -12,8 +12,8 @@ import (
 	"github.com/cdk3s/cdk3s/constructs/spec"
 	"github.com/cdk3s/cdk3s/generated/telmate/provider"
 	"github.com/cdk3s/cdk3s/generated/telmate/vmqemu"
-	"github.com/cdk3s/cdk3s/internal/pve"
-	"github.com/cdk3s/cdk3s/internal/tfarg"
+	"github.com/cdk3s/cdk3s/internal/proxmox/pve"
+	"github.com/cdk3s/cdk3s/internal/tf/tfarg"
 )
 
 // Telmate makes each VM as a proxmox_vm_qemu of the provider telmate/proxmox.

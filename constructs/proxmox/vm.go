@@ -9,7 +9,7 @@ import (
 
 	"github.com/cdk3s/cdk3s/constructs/machine"
 	"github.com/cdk3s/cdk3s/constructs/spec"
-	"github.com/cdk3s/cdk3s/internal/tfarg"
+	"github.com/cdk3s/cdk3s/internal/tf/tfarg"
 )
 
 // ownTag is on every VM. Telmate never plans clean for a VM without a tag.

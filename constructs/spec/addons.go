@@ -13,9 +13,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/cdk3s/cdk3s/internal/k3sflags"
-	"github.com/cdk3s/cdk3s/internal/tftext"
-	"github.com/cdk3s/cdk3s/internal/usertext"
+	"github.com/cdk3s/cdk3s/internal/describe/usertext"
+	"github.com/cdk3s/cdk3s/internal/node/k3sflags"
+	"github.com/cdk3s/cdk3s/internal/tf"
 )
 
 const (
@@ -71,7 +71,7 @@ func (c *checker) checkAddonName(field, name string, addon Addon) {
 }
 
 func (c *checker) readManifest(field, file string) string {
-	if !c.expect(!tftext.HasToken(file) && !strings.Contains(file, "://"), field, file, "the path of a local file") {
+	if !c.expect(!tf.HasToken(file) && !strings.Contains(file, "://"), field, file, "the path of a local file") {
 		return ""
 	}
 	data, err := usertext.ReadFile(file, largestManifestMiB)
@@ -101,7 +101,7 @@ func (c *checker) checkManifest(field, source, text string) {
 		c.Errorf(field, "%s is not UTF-8 text; save it as UTF-8", source)
 		return
 	}
-	if tftext.HasToken(text) {
+	if tf.HasToken(text) {
 		return
 	}
 	objects := 0
@@ -171,7 +171,7 @@ func (c *checker) checkChart(field string, chart Chart) {
 		c.Errorf(field+".repo", "an OCI chart has no repo; set name to %s", usertext.Quote(strings.TrimRight(chart.Repo, "/")+"/"+chart.Name))
 	default:
 		c.expectText(chartName.MatchString(chart.Name), field+".name", chart.Name, "the chart's name without its repository, such as cert-manager, or an oci:// URL")
-		if chart.Repo != "" || !tftext.HasToken(chart.Name) {
+		if chart.Repo != "" || !tf.HasToken(chart.Name) {
 			c.webURL(field+".repo", chart.Repo, "https://charts.example.org", noLogin)
 		}
 	}
@@ -180,7 +180,7 @@ func (c *checker) checkChart(field string, chart Chart) {
 		c.expectText(isLabel(chart.Namespace), field+".namespace", chart.Namespace, "at most 63 lower-case letters, digits and inner hyphens")
 	}
 	var values map[string]yaml.Node
-	if err := yaml.Unmarshal([]byte(chart.Values), &values); err != nil && !tftext.HasToken(chart.Values) {
+	if err := yaml.Unmarshal([]byte(chart.Values), &values); err != nil && !tf.HasToken(chart.Values) {
 		c.Errorf(field+".values", "this is not a YAML mapping (%s); write the values as in a values.yaml", yamlReason(err))
 	}
 }

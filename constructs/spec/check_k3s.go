@@ -9,10 +9,10 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/cdk3s/cdk3s/internal/k3sflags"
-	"github.com/cdk3s/cdk3s/internal/suggest"
-	"github.com/cdk3s/cdk3s/internal/tftext"
-	"github.com/cdk3s/cdk3s/internal/usertext"
+	"github.com/cdk3s/cdk3s/internal/describe/suggest"
+	"github.com/cdk3s/cdk3s/internal/describe/usertext"
+	"github.com/cdk3s/cdk3s/internal/node/k3sflags"
+	"github.com/cdk3s/cdk3s/internal/tf"
 )
 
 const clusterSettings = "k3s.settings"
@@ -78,7 +78,7 @@ func (c *checker) checkSettingValues(field, flag string, values []string) {
 	}
 	for _, value := range values {
 		switch {
-		case tftext.HasToken(value):
+		case tf.HasToken(value):
 		case k3sflags.Secret(flag):
 			c.Errorf(field, "%s is a secret, and would stand in cdk.tf.json; remove it or, in Go, pass a sensitive variable", flag)
 		case k3sflags.Choices(flag) != nil:

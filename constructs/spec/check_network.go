@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cdk3s/cdk3s/internal/tftext"
+	"github.com/cdk3s/cdk3s/internal/tf"
 )
 
 const (
@@ -90,7 +90,7 @@ func (c *checker) checkNetworkNames() {
 	if network.SearchDomain != "" {
 		c.expect(isSubdomain(strings.ToLower(network.SearchDomain)), "network.searchDomain", network.SearchDomain, "one domain, such as example.org")
 	}
-	if network.APIHost != "" && !tftext.HasToken(network.APIHost) {
+	if network.APIHost != "" && !tf.HasToken(network.APIHost) {
 		c.expect(isHost(network.APIHost) && !strings.Contains(network.APIHost, ":"), "network.apiHost", network.APIHost,
 			"a DNS name or IPv4 address without a scheme or port, such as k3s.example.org")
 	}

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cdk3s/cdk3s/internal/usertext"
+	"github.com/cdk3s/cdk3s/internal/describe/usertext"
 )
 
 const nameRule = "lower-case letters, digits and inner hyphens, starting with a letter"

@@ -11,8 +11,8 @@ import (
 
 	"github.com/robfig/cron/v3"
 
-	"github.com/cdk3s/cdk3s/internal/tftext"
-	"github.com/cdk3s/cdk3s/internal/usertext"
+	"github.com/cdk3s/cdk3s/internal/describe/usertext"
+	"github.com/cdk3s/cdk3s/internal/tf"
 )
 
 var (
@@ -38,7 +38,7 @@ func (c *checker) checkBackups() {
 	const field = "backups.restore"
 	switch restore := backups.Restore; {
 	case restore == "":
-	case !c.expect(snapshotName.MatchString(restore) && !tftext.HasToken(restore), field, restore,
+	case !c.expect(snapshotName.MatchString(restore) && !tf.HasToken(restore), field, restore,
 		"a snapshot's name in the bucket, without the folder, or its absolute path on the first controller"):
 	case backups.S3 == nil && !strings.HasPrefix(restore, "/"):
 		c.Errorf(field, "%s is a name, but there is no bucket; set backups.s3, or use the snapshot's absolute path on the first controller", usertext.Quote(restore))

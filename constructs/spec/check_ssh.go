@@ -6,8 +6,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/cdk3s/cdk3s/internal/tftext"
-	"github.com/cdk3s/cdk3s/internal/usertext"
+	"github.com/cdk3s/cdk3s/internal/describe/usertext"
+	"github.com/cdk3s/cdk3s/internal/tf"
 )
 
 var (
@@ -54,7 +54,7 @@ func (c *checker) checkPublicKey(field, key string) {
 	switch {
 	case usertext.HasPrivateKey(key):
 		c.Errorf(field, "this is a private key (not shown); use the line in its .pub file, and replace the key if this description was shared")
-	case tftext.HasToken(key):
+	case tf.HasToken(key):
 	case strings.ContainsAny(key, "\r\n"):
 		c.Errorf(field, "this has several lines; list each key as an item of its own, on one line as in a .pub file")
 	case err != nil && anchoredPath.MatchString(key):

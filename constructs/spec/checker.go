@@ -10,9 +10,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cdk3s/cdk3s/internal/suggest"
-	"github.com/cdk3s/cdk3s/internal/tftext"
-	"github.com/cdk3s/cdk3s/internal/usertext"
+	"github.com/cdk3s/cdk3s/internal/describe/suggest"
+	"github.com/cdk3s/cdk3s/internal/describe/usertext"
+	"github.com/cdk3s/cdk3s/internal/tf"
 )
 
 const (
@@ -68,7 +68,7 @@ func (c *checker) expect(ok bool, field, value, wanted string) bool {
 
 // expectText is expect for free text, which may be a token.
 func (c *checker) expectText(ok bool, field, value, wanted string) {
-	c.expect(ok || tftext.HasToken(value), field, value, wanted)
+	c.expect(ok || tf.HasToken(value), field, value, wanted)
 }
 
 func (c *checker) oneOf(field, value, what string, known []string) bool {
@@ -108,7 +108,7 @@ func (c *checker) variable(field, name string) {
 // webURL checks an HTTP URL that may be a token, and returns it if it is known
 // and right. Credentials get the remedy.
 func (c *checker) webURL(field, value, example, remedy string) *url.URL {
-	if tftext.HasToken(value) {
+	if tf.HasToken(value) {
 		return nil
 	}
 	parsed, err := url.Parse(value)

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cdk3s/cdk3s/internal/k3sflags"
+	"github.com/cdk3s/cdk3s/internal/node/k3sflags"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 	"github.com/cdk3s/cdk3s/generated/telmate/pool"
 	"github.com/cdk3s/cdk3s/generated/telmate/provider"
 	"github.com/cdk3s/cdk3s/generated/telmate/vmqemu"
-	"github.com/cdk3s/cdk3s/internal/bindgen/testdata/forms/typeresource"
-	"github.com/cdk3s/cdk3s/internal/bindgen/testdata/forms/widget"
+	"github.com/cdk3s/cdk3s/internal/tools/bindgen/testdata/forms/typeresource"
+	"github.com/cdk3s/cdk3s/internal/tools/bindgen/testdata/forms/widget"
 	"github.com/hashicorp/terraform-cdk-go/cdktf"
 )
 

@@ -6,8 +6,8 @@ import (
 
 	"github.com/aws/jsii-runtime-go"
 	"github.com/cdk3s/cdk3s/generated/binding"
-	forms "github.com/cdk3s/cdk3s/internal/bindgen/testdata/forms/provider"
-	"github.com/cdk3s/cdk3s/internal/bindgen/testdata/forms/widget"
+	forms "github.com/cdk3s/cdk3s/internal/tools/bindgen/testdata/forms/provider"
+	"github.com/cdk3s/cdk3s/internal/tools/bindgen/testdata/forms/widget"
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/hashicorp/terraform-cdk-go/cdktf"

@@ -7,7 +7,7 @@ import (
 
 	"github.com/cdk3s/cdk3s/generated/telmate/dataproxmoxhagroups"
 	"github.com/cdk3s/cdk3s/generated/telmate/vmqemu"
-	"github.com/cdk3s/cdk3s/internal/bindgen/testdata/forms/widget"
+	"github.com/cdk3s/cdk3s/internal/tools/bindgen/testdata/forms/widget"
 	"github.com/hashicorp/terraform-cdk-go/cdktf"
 )
 

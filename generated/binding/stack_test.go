@@ -10,7 +10,7 @@ import (
 
 	"github.com/aws/jsii-runtime-go"
 	"github.com/cdk3s/cdk3s/generated/telmate/provider"
-	"github.com/cdk3s/cdk3s/internal/schematest"
+	"github.com/cdk3s/cdk3s/internal/testing/schematest"
 	"github.com/google/go-cmp/cmp"
 	"github.com/hashicorp/terraform-cdk-go/cdktf"
 )

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cdk3s/cdk3s/internal/adopt"
+	"github.com/cdk3s/cdk3s/internal/proxmox/adopt"
 )
 
 func newAdopt() *cobra.Command {

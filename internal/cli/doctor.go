@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cdk3s/cdk3s/internal/doctor"
-	"github.com/cdk3s/cdk3s/internal/pveclient"
+	"github.com/cdk3s/cdk3s/internal/proxmox/doctor"
+	"github.com/cdk3s/cdk3s/internal/proxmox/pveclient"
 	"github.com/cdk3s/cdk3s/stacks"
 )
 

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cdk3s/cdk3s/internal/shellword"
+	"github.com/cdk3s/cdk3s/internal/describe/usertext"
 	"github.com/cdk3s/cdk3s/stacks"
 )
 
@@ -54,7 +54,7 @@ func printNextSteps(out io.Writer, file *stacks.File, folder string, stack []byt
 }
 
 func describeApply(out io.Writer, description stacks.Description, folder string, needs stackNeeds) {
-	heading, tool := "Next, with terraform or tofu:", "terraform -chdir="+shellword.Quote(folder)
+	heading, tool := "Next, with terraform or tofu:", "terraform -chdir="+usertext.ShellWord(folder)
 	fetch := tool + " output -raw kubeconfig"
 	if description.Adopted != nil {
 		fetch = `sh -c "$(` + tool + ` output -raw kubeconfig_command)"`

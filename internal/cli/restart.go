@@ -3,8 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/cdk3s/cdk3s/internal/doctor"
-	"github.com/cdk3s/cdk3s/internal/restart"
+	"github.com/cdk3s/cdk3s/internal/operate"
+	"github.com/cdk3s/cdk3s/internal/proxmox/doctor"
 )
 
 func newRestart() *cobra.Command {
@@ -39,7 +39,7 @@ func runRestart(command *cobra.Command, name string, nodes []string) error {
 	if err != nil {
 		return err
 	}
-	job := restart.Job{Resolved: file.Resolved, Proxmox: client.Client, VMs: vms, Log: command.ErrOrStderr()}
+	job := operate.Restart{Resolved: file.Resolved, Proxmox: client.Client, VMs: vms, Log: command.ErrOrStderr()}
 	restarted, err := job.Run(command.Context(), nodes)
 	if err == nil {
 		command.PrintErrf("Nodes restarted: %d.\n", restarted)

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 )
 
-//go:generate go run ../settingsdoc schema.json ../../docs/settings.md
+//go:generate go run ../tools/settingsdoc schema.json ../../docs/settings.md
 
 //go:embed schema.json
 var descriptionSchema []byte

@@ -6,7 +6,7 @@ import (
 	"log"
 	"os"
 
-	"github.com/cdk3s/cdk3s/internal/schematest"
+	"github.com/cdk3s/cdk3s/internal/testing/schematest"
 )
 
 func main() {

@@ -1,0 +1,58 @@
+package adopt
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/cdk3s/cdk3s/internal/describe/usertext"
+)
+
+func (a *adoption) report() string {
+	var text strings.Builder
+	section := func(title, bullet string, lines []string) {
+		if len(lines) > 0 {
+			fmt.Fprintf(&text, "\n%s\n  %s%s\n", title, bullet, strings.Join(lines, "\n  "+bullet))
+		}
+	}
+	controllers := len(a.controllers())
+	fmt.Fprintf(&text, "Described the state's VMs: %d as controllers, %d as workers.\n", controllers, len(a.vms)-controllers)
+	section("Guessed, so check these before the first apply:", "- ", a.guesses)
+	section("Beware:", "- ", a.cautions)
+
+	name := a.description.Name
+	stateFile := path.Base(a.description.DefaultState())
+	others := a.others()
+	section("The first apply would DESTROY the rest of the state. To keep a resource, take it out of the copy from step 2:", "", column(others, func(o object) string {
+		line := "terraform state rm -state=" + stateFile + " " + usertext.ShellWord(o.address)
+		if o.needsOwnProvider() {
+			line += "  # required: the stack lacks its provider block"
+		}
+		return line
+	}))
+	section("Next:", "", []string{
+		"1. Save the description as cluster.yaml in a new folder.",
+		"2. Copy the state there as " + stateFile + ", and keep the original. With a backend in the description, use \"terraform state push\" after init.",
+		"3. Run cdk3s there, then terraform -chdir=cdktf.out/stacks/" + name + " with init and plan. The plan must add only terraform_data, and touch no VM.",
+		"4. Apply. The output kubeconfig_command fetches a kubeconfig.",
+		"5. Never apply or destroy the old project again while its state holds these VMs.",
+	})
+	return text.String()
+}
+
+// others lists what the description does not take over. A resource stands for
+// its instances unless one of them is adopted.
+func (a *adoption) others() []object {
+	split := map[string]bool{}
+	for _, o := range a.objects {
+		split[o.resource] = split[o.resource] || a.adopted[o.address]
+	}
+	others := filter(a.objects, func(o object) bool { return !a.adopted[o.address] })
+	for i, o := range others {
+		if !split[o.resource] {
+			others[i].address = o.resource
+		}
+	}
+	return slices.CompactFunc(others, func(o, p object) bool { return o.address == p.address })
+}

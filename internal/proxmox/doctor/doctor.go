@@ -1,0 +1,171 @@
+// Package doctor asks the Proxmox API, and changes nothing, to find what would
+// stop an apply.
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	api "github.com/luthermonson/go-proxmox"
+
+	"github.com/cdk3s/cdk3s/constructs/proxmox"
+	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/internal/describe/suggest"
+	"github.com/cdk3s/cdk3s/internal/proxmox/pve"
+	"github.com/cdk3s/cdk3s/internal/proxmox/pveclient"
+)
+
+// Subject is a description without mistakes of its own.
+type Subject struct {
+	// BPG is set for bpg's provider, and otherwise it is Telmate's.
+	BPG    bool
+	Config proxmox.Config
+	// Resolved has placed nodes.
+	spec.Resolved
+}
+
+// Report is what Check found.
+type Report struct {
+	Problems spec.Problems
+	// Existing counts the nodes whose VMs are there already.
+	Existing int
+}
+
+// Check holds a description against the cluster. An error means that the API
+// stopped answering; the report then has what was found until then.
+func Check(ctx context.Context, client *pveclient.Client, subject Subject) (Report, error) {
+	e := newExam(ctx, client, subject)
+	e.Config.Bridge = cmp.Or(e.Config.Bridge, pve.DefaultBridge)
+	if e.isPowerless() {
+		return Report{Problems: e.problems}, nil
+	}
+	for _, step := range []func(){
+		e.readHosts, e.findVMs, e.checkGrownDisks, e.checkVMPrivileges, e.checkPool,
+		e.checkSource, e.checkStorages, e.checkBridges, e.checkCapacity, e.reportPrivileges,
+	} {
+		found := len(e.problems)
+		if step(); e.err != nil {
+			// What the step made of missing answers means nothing.
+			return Report{Problems: e.problems[:found]}, e.err
+		}
+	}
+	return Report{Problems: e.problems, Existing: len(e.own)}, nil
+}
+
+// exam is one run of the checks.
+type exam struct {
+	Subject
+	ctx    context.Context
+	client *pveclient.Client
+	// err is the first failed request. No request follows it.
+	err error
+
+	problems spec.Problems
+	said     map[string]bool
+
+	// hosts has those that are online.
+	hosts  map[string]*host
+	guests api.ClusterResources
+	// own has the VMs that exist already, by their node's name.
+	own     map[string]*api.ClusterResource
+	configs map[uint64]vmConfig
+	// held and missing are privileges, by path.
+	held    map[string]api.Permission
+	missing map[string][]string
+}
+
+func newExam(ctx context.Context, client *pveclient.Client, subject Subject) *exam {
+	return &exam{
+		ctx: ctx, client: client, Subject: subject,
+		hosts: map[string]*host{}, own: map[string]*api.ClusterResource{},
+		held: map[string]api.Permission{}, missing: map[string][]string{}, configs: map[uint64]vmConfig{}, said: map[string]bool{},
+	}
+}
+
+// host is a Proxmox node. Its figures are 0 without the privilege Sys.Audit.
+type host struct {
+	Node, Status        string
+	MaxCPU, MaxMem, Mem uint64
+
+	storages map[string]storage
+}
+
+func get[T any](e *exam, path string) (reply T) {
+	if e.err == nil {
+		if err := e.client.Get(e.ctx, path, &reply); err != nil {
+			e.err = fmt.Errorf("GET %s: %w", path, err)
+		}
+	}
+	return reply
+}
+
+// errorf reports a finding once, however many nodes lead to it.
+func (e *exam) errorf(field, format string, args ...any) {
+	if message := fmt.Sprintf(format, args...); e.first(field + message) {
+		e.problems.Errorf(field, "%s", message)
+	}
+}
+
+func (e *exam) first(key string) bool {
+	said := e.said[key]
+	e.said[key] = true
+	return !said
+}
+
+func (e *exam) readHosts() {
+	if e.client.Major < 8 {
+		e.errorf("proxmox", "this is Proxmox VE %d.%d, which the providers no longer serve; upgrade to 8 or 9", e.client.Major, e.client.Minor)
+	}
+	all := map[string]*host{}
+	for _, h := range get[[]*host](e, "/nodes") {
+		if all[h.Node] = h; h.Status == "online" {
+			e.hosts[h.Node] = h
+		}
+	}
+	for i, name := range e.Config.Hosts {
+		field := fmt.Sprintf("proxmox.hosts[%d]", i)
+		if all[name] == nil {
+			e.errorf(field, "the cluster has no host %q; %s", name, suggest.Remedy(name, sortedKeys(all)))
+		} else if e.hosts[name] == nil {
+			e.errorf(field, "host %s is %s; start it, or take it out of the list", name, all[name].Status)
+		}
+	}
+}
+
+func (e *exam) checkPool() {
+	pool := e.Config.ResourcePool
+	if pool == "" || !e.need("/pool/"+pool, "Pool.Audit") {
+		return
+	}
+	if !slices.ContainsFunc(get[[]struct{ PoolID string }](e, "/pools"), func(p struct{ PoolID string }) bool { return p.PoolID == pool }) {
+		e.errorf("proxmox.resourcePool", "the pool %q does not exist; make it with: pveum pool add %[1]s", pool)
+	}
+}
+
+// newNodes are those whose VMs an apply would make, on hosts that can be asked.
+func (e *exam) newNodes() []spec.Node {
+	return slices.DeleteFunc(slices.Clone(e.Nodes), func(n spec.Node) bool { return e.own[n.Name] != nil || e.hosts[n.Host] == nil })
+}
+
+// poolOf returns a node's pool as it was written, and the pool's field.
+func (e *exam) poolOf(node spec.Node) (spec.Pool, string) {
+	if node.IsController() {
+		return e.Cluster.Controllers, "controllers"
+	}
+	return e.Cluster.Workers[node.Pool], "workers." + node.Pool
+}
+
+// fieldOf returns the field of a node's key: its override's if that sets it,
+// and otherwise its pool's.
+func (e *exam) fieldOf(node spec.Node, key string, sets func(spec.Override) bool) string {
+	pool, field := e.poolOf(node)
+	if sets(pool.Nodes[node.Name]) {
+		field += ".nodes." + node.Name
+	}
+	return field + "." + key
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

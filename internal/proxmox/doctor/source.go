@@ -1,0 +1,160 @@
+package doctor
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	api "github.com/luthermonson/go-proxmox"
+
+	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/internal/proxmox/pve"
+)
+
+var (
+	driveSlot = regexp.MustCompile(`^(scsi|virtio|sata|ide|efidisk|tpmstate)\d+$`)
+	driveSize = regexp.MustCompile(`\bsize=([\d.]+)([KMGT]?)`)
+)
+
+// checkSource checks what new VMs would be made from.
+func (e *exam) checkSource() {
+	for _, node := range e.newNodes() {
+		if e.Config.Image != nil {
+			e.checkImage(node.Host)
+		} else if template, field := e.templateOf(node); template != nil {
+			e.checkReach(node, template, field)
+			e.checkBootDisk(node, template, field)
+		}
+	}
+}
+
+func (e *exam) checkImage(host string) {
+	if e.client.Major == 8 && e.client.Minor < 4 {
+		e.errorf("proxmox.image", "Proxmox VE 8.%d cannot import a disk image through its API; upgrade to 8.4, or use a template", e.client.Minor)
+	}
+	name := cmp.Or(e.Config.Image.Storage, pve.DefaultImageStorage)
+	// Datastore.Allocate deletes the download in a destroy.
+	e.need("/storage/"+name, "Datastore.AllocateTemplate", "Datastore.Allocate")
+	if !e.has("/", "Sys.Audit") || !e.has("/", "Sys.Modify") {
+		e.need("/nodes/"+host, "Sys.AccessNetwork")
+	}
+	e.storageFor("proxmox.image.storage", host, name, "import")
+}
+
+// templateOf returns nil for a template that cannot be looked into.
+func (e *exam) templateOf(node spec.Node) (template *api.ClusterResource, field string) {
+	id, field := e.Config.Template, "proxmox.template"
+	if id == 0 {
+		id, field = e.Config.Templates[node.Host], "proxmox.templates."+node.Host
+	}
+	path := fmt.Sprint("/vms/", id)
+	if e.need(path, "VM.Clone"); !e.need(path, "VM.Audit") {
+		return nil, field
+	}
+	at := slices.IndexFunc(e.guests, func(guest *api.ClusterResource) bool { return guest.VMID == uint64(id) && guest.Type == "qemu" })
+	switch {
+	case at < 0:
+		e.errorf(field, "there is no template %d; %s", id, e.otherTemplates())
+	case e.guests[at].Template == 0:
+		e.errorf(field, "%d is the VM %s, not a template; convert it with: qm template %[1]d, or %[3]s", id, e.guests[at].Name, e.otherTemplates())
+	case e.hosts[e.guests[at].Node] == nil:
+		e.errorf(field, "template %d is on host %s, which is down; start that host", id, e.guests[at].Node)
+	default:
+		return e.guests[at], field
+	}
+	return nil, field
+}
+
+func (e *exam) otherTemplates() string {
+	var names []string
+	for _, guest := range e.guests {
+		if guest.Template != 0 && guest.Type == "qemu" {
+			names = append(names, fmt.Sprintf("%d (%s on %s)", guest.VMID, guest.Name, guest.Node))
+		}
+	}
+	if len(names) == 0 {
+		return "make one as docs/proxmox.md shows"
+	}
+	return "use one of " + strings.Join(names, ", ")
+}
+
+// checkReach checks that the provider can clone the template to a node's host.
+func (e *exam) checkReach(node spec.Node, template *api.ClusterResource, field string) {
+	if e.BPG && e.Config.Template == 0 && template.Node != node.Host {
+		e.errorf(field, "template %d is on %s, not on %s; give each host its own, or set template and templateHost", template.VMID, template.Node, node.Host)
+		return
+	}
+	if holder := cmp.Or(e.Config.TemplateHost, e.Config.Hosts[0]); e.BPG && e.Config.Template != 0 && template.Node != holder {
+		e.errorf(field, "template %d is on %s, not on %s; set proxmox.templateHost: %[2]s", template.VMID, template.Node, holder)
+		return
+	}
+	if e.BPG && template.Node == node.Host {
+		return
+	}
+	// From here on, the clone starts on the template's own storage.
+	config := e.configOf(template)
+	for _, slot := range sortedKeys(config) {
+		name, _, isVolume := strings.Cut(config.text(slot), ":")
+		if !driveSlot.MatchString(slot) || !isVolume || strings.Contains(config.text(slot), ":iso/") ||
+			!e.need("/storage/"+name, "Datastore.AllocateSpace") || template.Node == node.Host {
+			continue
+		}
+		_, there := e.storagesOf(node.Host)[name]
+		switch shared := e.storagesOf(template.Node)[name].Shared; {
+		case !there || !bool(shared) && !e.BPG:
+			e.errorf(field, "template %d is on the storage %s of %s, out of the reach of %s; move it to a shared storage, or set templates with one for each host",
+				template.VMID, name, template.Node, node.Host)
+		case !bool(shared):
+			e.needOnVMs("VM.Migrate")
+		}
+	}
+}
+
+func (e *exam) checkBootDisk(node spec.Node, template *api.ClusterResource, field string) {
+	config := e.configOf(template)
+	if !e.BPG && config.text("bios") == "ovmf" && e.first(field+"bios") {
+		e.problems.Warnf(field, "template %d boots with UEFI, but Telmate's clones use BIOS; use an image that boots both ways, as most cloud images do", template.VMID)
+	}
+	slot := bootSlot(config)
+	if slot == "" {
+		e.errorf(field, "template %d has no disk; import a cloud image as %s, as docs/proxmox.md shows", template.VMID, pve.BootDisk)
+		return
+	}
+	if slot != pve.BootDisk {
+		e.errorf(field, "template %d boots from %s, but the VMs boot from %s and would get a blank disk there; make the template with its disk as %[3]s",
+			template.VMID, slot, pve.BootDisk)
+		return
+	}
+	if size := sizeGiB(config.text(slot)); size > node.DiskGiB {
+		e.errorf(e.diskGiBField(node),
+			"%d GiB is less than the disk of template %d, and a disk cannot shrink; use at least %d", node.DiskGiB, template.VMID, size)
+	}
+}
+
+// bootSlot is the first disk in the boot order or, failing that, any disk.
+func bootSlot(config vmConfig) string {
+	_, order, _ := strings.Cut(config.text("boot"), "order=")
+	for _, slot := range slices.Concat(strings.Split(order, ";"), []string{config.text("bootdisk"), pve.BootDisk}, sortedKeys(config)) {
+		drive := config.text(slot)
+		bootable := driveSlot.MatchString(slot) && !strings.HasPrefix(slot, "efidisk") && !strings.HasPrefix(slot, "tpmstate")
+		if bootable && drive != "" && !strings.Contains(drive, "media=cdrom") && !strings.Contains(drive, "cloudinit") {
+			return slot
+		}
+	}
+	return ""
+}
+
+// sizeGiB rounds a drive's size up.
+func sizeGiB(drive string) int {
+	match := driveSize.FindStringSubmatch(drive)
+	if match == nil {
+		return 0
+	}
+	number, _ := strconv.ParseFloat(match[1], 64)
+	power := slices.Index([]string{"", "K", "M", "G", "T"}, match[2])
+	return int(math.Ceil(math.Ldexp(number, 10*(power-3))))
+}

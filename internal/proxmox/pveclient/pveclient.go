@@ -1,0 +1,131 @@
+// Package pveclient reaches the Proxmox API as a Terraform provider would:
+// with the same environment variables.
+package pveclient
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/luthermonson/go-proxmox"
+
+	"github.com/cdk3s/cdk3s/internal/proxmox/pve"
+)
+
+const requestTimeout = 20 * time.Second
+
+// Settings are the description's part of a connection.
+type Settings struct {
+	// Provider is bpg, or else Telmate's variables apply.
+	Provider string
+	// Endpoint and Insecure go before the environment.
+	Endpoint string
+	Insecure bool
+}
+
+// Client is a logged-in client.
+type Client struct {
+	*proxmox.Client
+	// Origin is the API's scheme, host and port, and Account the token's ID or
+	// the user's name.
+	Origin, Account string
+	// Major and Minor are the version of Proxmox VE.
+	Major, Minor int
+}
+
+// variables are the names of one provider's environment variables.
+type variables struct{ endpoint, path, insecure, token, user, password string }
+
+var (
+	telmate = variables{"PM_API_URL", pve.APIPath, "PM_TLS_INSECURE", "PM_API_TOKEN_ID and PM_API_TOKEN_SECRET", "PM_USER", "PM_PASS"}
+	bpg     = variables{"PROXMOX_VE_ENDPOINT", "", "PROXMOX_VE_INSECURE", "PROXMOX_VE_API_TOKEN", "PROXMOX_VE_USERNAME", "PROXMOX_VE_PASSWORD"}
+)
+
+// Connect logs in. An error gives its remedy, and holds no secret.
+func Connect(ctx context.Context, settings Settings) (*Client, error) {
+	names := telmate
+	if settings.Provider == "bpg" {
+		names = bpg
+	}
+	origin, originErr := names.origin(settings.Endpoint)
+	account, login, loginErr := names.login()
+	if err := errors.Join(originErr, loginErr); err != nil {
+		return nil, err
+	}
+	insecure, _ := strconv.ParseBool(os.Getenv(names.insecure))
+	transport := &http.Transport{
+		Proxy:           http.ProxyFromEnvironment,
+		TLSClientConfig: &tls.Config{InsecureSkipVerify: settings.Insecure || insecure},
+	}
+	c := &Client{
+		Client: proxmox.NewClient(origin+pve.APIPath, login, proxmox.WithHTTPClient(&http.Client{Transport: transport, Timeout: requestTimeout})),
+		Origin: origin, Account: account,
+	}
+	var version proxmox.Version
+	if err := c.Get(ctx, "/version", &version); err != nil {
+		return nil, names.explain(c, err)
+	}
+	if _, err := fmt.Sscanf(cmp.Or(version.Version, version.Release), "%d.%d", &c.Major, &c.Minor); err != nil {
+		return nil, fmt.Errorf("%s does not answer as Proxmox VE does; check the host and the port, which is usually 8006", origin)
+	}
+	return c, nil
+}
+
+func (v variables) origin(endpoint string) (string, error) {
+	if endpoint != "" {
+		return pve.Origin(endpoint)
+	}
+	endpoint = os.Getenv(v.endpoint)
+	if endpoint == "" {
+		return "", fmt.Errorf("no endpoint; set proxmox.endpoint, or export %s=https://HOST:8006%s", v.endpoint, v.path)
+	}
+	origin, err := pve.Origin(endpoint)
+	if err != nil {
+		return "", fmt.Errorf("%s %w", v.endpoint, err)
+	}
+	// The provider takes its variable as it is.
+	if strings.TrimSuffix(endpoint, "/") != origin+v.path {
+		return "", fmt.Errorf("%s is not in the provider's form; set it to %s%s", v.endpoint, origin, v.path)
+	}
+	return origin, nil
+}
+
+func (v variables) login() (account string, login proxmox.Option, err error) {
+	id, secret := os.Getenv("PM_API_TOKEN_ID"), os.Getenv("PM_API_TOKEN_SECRET")
+	form := "user@realm!name and the secret"
+	if v == bpg {
+		id, secret, _ = strings.Cut(os.Getenv(v.token), "=")
+		form = "user@realm!name=secret"
+	}
+	user, password := os.Getenv(v.user), os.Getenv(v.password)
+	switch {
+	case id == "" && secret == "" && user != "" && password != "":
+		return user, proxmox.WithCredentials(&proxmox.Credentials{Username: user, Password: password}), nil
+	case id == "" && secret == "":
+		return "", nil, fmt.Errorf("no credentials; export %s as %s (docs/proxmox.md shows how to make a token)", v.token, form)
+	case secret == "" || !strings.Contains(id, "@") || !strings.Contains(id, "!"):
+		return "", nil, fmt.Errorf("the token is incomplete; export %s as %s, in single quotes", v.token, form)
+	}
+	return id, proxmox.WithAPIToken(id, secret), nil
+}
+
+func (v variables) explain(c *Client, err error) error {
+	var certificate *tls.CertificateVerificationError
+	switch {
+	case errors.As(err, &certificate):
+		return fmt.Errorf("the certificate of %s is not trusted (%w); use a name that it holds and trust the cluster's /etc/pve/pve-root-ca.pem, "+
+			"or set proxmox.insecure: true", c.Origin, certificate.Err)
+	case proxmox.IsNotAuthorized(err) && strings.Contains(c.Account, "!"):
+		return fmt.Errorf("%s refuses the credentials of %s; check %s, and that the token has not expired", c.Origin, c.Account, v.token)
+	case proxmox.IsNotAuthorized(err):
+		return fmt.Errorf("%s refuses the credentials of %s; check %s, which ends with the realm, and %s", c.Origin, c.Account, v.user, v.password)
+	}
+	return fmt.Errorf("cannot reach Proxmox at %s (%w); check the host and the port, which is usually 8006", c.Origin, err)
+}

@@ -1,0 +1,63 @@
+package tf
+
+import (
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	hcljson "github.com/hashicorp/hcl/v2/json"
+	"github.com/zclconf/go-cty/cty"
+	ctyjson "github.com/zclconf/go-cty/cty/json"
+)
+
+const sampleToken = "${TfToken[TOKEN.7]}"
+
+func awkwardText(random *rand.Rand, extra ...string) string {
+	pieces := append([]string{"$", "%", "{", "}", "${", "%{", "$(", `"`, "'", `\`, "\n", "\r\n", "~", "a", " ", "é"}, extra...)
+	var text strings.Builder
+	for range random.IntN(9) {
+		text.WriteString(pieces[random.IntN(len(pieces))])
+	}
+	return text.String()
+}
+
+func evaluate(t *testing.T, expression hcl.Expression, parsed hcl.Diagnostics, source string) string {
+	t.Helper()
+	if parsed.HasErrors() {
+		t.Fatalf("%q: %v", source, parsed)
+	}
+	value, diagnostics := expression.Value(&hcl.EvalContext{Variables: map[string]cty.Value{"reference": cty.StringVal("VALUE")}})
+	if diagnostics.HasErrors() {
+		t.Fatalf("%q: %v", source, diagnostics)
+	}
+	return value.AsString()
+}
+
+func TestEscapedTextComesBackWithItsTokensResolved(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 5000 {
+		text := awkwardText(random, sampleToken)
+		template := strings.ReplaceAll(Escape(text), sampleToken, "${reference}")
+		source, err := ctyjson.Marshal(cty.StringVal(template), cty.String)
+		if err != nil {
+			t.Fatal(err)
+		}
+		expression, parsed := hcljson.ParseExpression(source, "")
+		if got, want := evaluate(t, expression, parsed, template), strings.ReplaceAll(text, sampleToken, "VALUE"); got != want {
+			t.Fatalf("%q became %q, which gives %q", text, template, got)
+		}
+	}
+}
+
+func TestQuotedTextComesBack(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for range 5000 {
+		text := awkwardText(random)
+		expression, parsed := hclsyntax.ParseExpression([]byte(Quote(text)), "", hcl.InitialPos)
+		if got := evaluate(t, expression, parsed, Quote(text)); got != text {
+			t.Fatalf("%q became %s, which gives %q", text, Quote(text), got)
+		}
+	}
+}
