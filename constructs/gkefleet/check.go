@@ -37,11 +37,16 @@ var (
 // Check finds all that is wrong with attaching a cluster so. The fields start
 // with gkeFleet, as in the YAML description. It starts no Node process.
 func Check(config Config, cluster spec.Cluster) spec.Problems {
+	resolved, _ := spec.Resolve(cluster) // The cluster's own problems are its caller's to report.
+	return check(config, resolved)
+}
+
+func check(config Config, resolved spec.Resolved) spec.Problems {
 	c := checker{Config: config}
 	c.form("project", c.Project, projectID, "the project's ID, such as my-project")
 	c.form("fleetProjectNumber", c.FleetProjectNumber, projectNumber, "the digits from: gcloud projects describe PROJECT --format='value(projectNumber)'")
 	c.form("location", c.Location, region, "a region, such as europe-west1")
-	c.version(cluster.K3s.Version)
+	c.version(resolved.Cluster.K3s.Version)
 	if c.Name != "" {
 		c.form("name", c.Name, clusterName, "at most 63 lower-case letters, digits and inner hyphens, starting with a letter")
 	}
@@ -53,7 +58,7 @@ func Check(config Config, cluster spec.Cluster) spec.Problems {
 	c.features()
 	c.annotations()
 	c.timeouts()
-	c.identity(cluster)
+	c.identity(resolved)
 	return c.problems
 }
 
@@ -162,9 +167,8 @@ func (c *checker) timeouts() {
 }
 
 // identity checks that Google will be able to verify the cluster's tokens.
-func (c *checker) identity(cluster spec.Cluster) {
+func (c *checker) identity(resolved spec.Resolved) {
 	const output = "the output of: kubectl get --raw /openid/v1/jwks"
-	resolved, _ := spec.Resolve(cluster)
 	issuers, ownKey := identityOf(resolved)
 	if len(issuers) > 1 {
 		c.problems.Errorf("controllers", "they have different values of service-account-issuer, and Google trusts one; set it in k3s.settings alone")
@@ -173,7 +177,7 @@ func (c *checker) identity(cluster spec.Cluster) {
 	}
 	var set struct{ Keys []struct{ Kid, D string } }
 	switch {
-	case c.JWKS == "" && (ownKey || cluster.Adopted != nil):
+	case c.JWKS == "" && (ownKey || resolved.Cluster.Adopted != nil):
 		c.fail("jwks", "missing, and cdk3s did not make this cluster's signing key; set it to %s", output)
 	case c.JWKS == "" || tf.HasToken(c.JWKS):
 	case json.Unmarshal([]byte(c.JWKS), &set) != nil || len(set.Keys) == 0:

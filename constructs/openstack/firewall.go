@@ -12,6 +12,7 @@ import (
 
 	"github.com/cdk3s/cdk3s/constructs/spec"
 	"github.com/cdk3s/cdk3s/internal/describe/usertext"
+	"github.com/cdk3s/cdk3s/internal/node/k3sflags"
 )
 
 // The two security groups. A controller is in both.
@@ -63,10 +64,6 @@ func (r rule) name() string {
 
 var addressName = strings.NewReplacer(".", "-", "/", "_")
 
-func flannelBackend(cluster spec.Cluster) string {
-	return cmp.Or(strings.Join(cluster.K3s.Settings["flannel-backend"], ""), "vxlan")
-}
-
 func embeddedRegistry(nodes []spec.Node) bool {
 	return slices.ContainsFunc(nodes, func(n spec.Node) bool { return slices.Contains(n.Settings["embedded-registry"], "true") })
 }
@@ -95,7 +92,7 @@ func (c Config) rules(resolved spec.Resolved) []rule {
 	allow(controllersGroup, tcp(api), nodesGroup)
 	allow(controllersGroup, ports{"tcp", 2379, 2380}, controllersGroup)
 	allow(nodesGroup, tcp(kubelet), nodesGroup)
-	switch flannelBackend(cluster) {
+	switch k3sflags.FlannelBackend(cluster.K3s.Settings) {
 	case "vxlan":
 		allow(nodesGroup, udp(vxlan), nodesGroup)
 	case "wireguard-native":
@@ -130,7 +127,7 @@ func (c Config) rules(resolved spec.Resolved) []rule {
 // addressPairs lists what a node may use besides its own address.
 func addressPairs(cluster spec.Cluster, isController bool) []string {
 	var pairs []string
-	if flannelBackend(cluster) == "host-gw" {
+	if k3sflags.FlannelBackend(cluster.K3s.Settings) == "host-gw" {
 		pairs = append(pairs, cluster.K3s.ClusterCIDR)
 	}
 	if !isController {
@@ -178,7 +175,7 @@ func (c *checker) firewall(cluster spec.Cluster) {
 	if len(config.ServicePorts) > 0 && len(config.ServicesFrom) == 0 && cluster.Network.LoadBalancerRange == "" {
 		c.Warnf("openstack.servicePorts", "nobody may reach them; set openstack.servicesFrom")
 	}
-	if flannelBackend(cluster) == "none" && len(config.SecurityGroups) == 0 {
+	if k3sflags.FlannelBackend(cluster.K3s.Settings) == "none" && len(config.SecurityGroups) == 0 {
 		c.Warnf("openstack.securityGroups", "without flannel, no port is open for the pods' network; list a group here that opens your CNI's")
 	}
 	if pairs := len(addressPairs(cluster, true)); pairs > usualAddressPairs {

@@ -35,7 +35,7 @@ func (c *checker) checkK3s() {
 		c.oneOf(item("k3s.disable", i), component, "a packaged component", k3sflags.Components())
 	}
 	c.checkSettings(clusterSettings, c.K3s.Settings, namedPool{})
-	if c.setting("flannel-backend") == "none" && len(c.Addons) == 0 {
+	if k3sflags.FlannelBackend(c.K3s.Settings) == "none" && len(c.Addons) == 0 {
 		c.Warnf(clusterSettings+".flannel-backend", `with "none", no node is Ready until another CNI runs; list its manifest under addons, or install it after the apply`)
 	}
 	c.checkDownload()
@@ -107,14 +107,6 @@ func parseSwitch(flag, value string) (on, ok bool) {
 		return false, false
 	}
 	return *parsed, true
-}
-
-// setting returns a cluster-wide setting that has one value.
-func (c *checker) setting(flag string) string {
-	if values := c.K3s.Settings[flag]; len(values) == 1 {
-		return values[0]
-	}
-	return ""
 }
 
 // switchedOn reports whether a controller has an on-or-off flag set.

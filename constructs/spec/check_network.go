@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/cdk3s/cdk3s/internal/node/k3sflags"
 	"github.com/cdk3s/cdk3s/internal/tf"
 )
 
@@ -28,8 +29,8 @@ var nodeMaskArgument = regexp.MustCompile(`^-*node-cidr-mask-size(?:-ipv4)?=(\d\
 // checkRanges checks the pod and Service ranges against the nodes' subnets.
 func (c *checker) checkRanges(subnet netip.Prefix, cards []namedRange) {
 	mask := c.nodeMask()
-	pods := c.prefix("k3s.clusterCIDR", c.K3s.ClusterCIDR, defaultClusterCIDR, max(mask-mostPodSplits, 1), mask)
-	services := c.prefix("k3s.serviceCIDR", c.K3s.ServiceCIDR, defaultServiceCIDR, widestServices, narrowestServices)
+	pods := c.prefix("k3s.clusterCIDR", c.K3s.ClusterCIDR, k3sflags.DefaultClusterCIDR, max(mask-mostPodSplits, 1), mask)
+	services := c.prefix("k3s.serviceCIDR", c.K3s.ServiceCIDR, k3sflags.DefaultServiceCIDR, widestServices, narrowestServices)
 	others := append([]namedRange{{subnet, "network.subnet"}}, cards...)
 	for i, server := range c.Network.DNS {
 		if address, err := netip.ParseAddr(server); err == nil {

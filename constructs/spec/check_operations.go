@@ -45,7 +45,7 @@ func (c *checker) checkOperations() {
 	for i, name := range operations.Skip {
 		known = c.oneOf(item("operations.skip", i), name, "a node of this cluster", names) && known
 	}
-	left := slices.ContainsFunc(c.nodes, func(node Node) bool { return node.IsController() && !slices.Contains(operations.Skip, node.Name) })
+	left := slices.ContainsFunc(c.nodes, func(node Node) bool { return node.IsController() && !node.Skipped })
 	if !left && c.nodes[0].IsController() {
 		c.Errorf("operations.skip", "this leaves no controller to work through; keep one or, if all are lost, use backups.restore")
 	} else if known {

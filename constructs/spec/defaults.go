@@ -5,11 +5,11 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/cdk3s/cdk3s/internal/node/k3sflags"
 )
 
 const (
-	defaultClusterCIDR = "10.42.0.0/16"
-	defaultServiceCIDR = "10.43.0.0/16"
 	defaultDownloadURL = "https://github.com/k3s-io/k3s/releases/download"
 	defaultUser        = "ubuntu"
 	defaultKeyFile     = "~/.ssh/id_ed25519"
@@ -23,8 +23,8 @@ const (
 
 // withDefaults copies whatever it changes behind a pointer, slice or map.
 func withDefaults(c Cluster) Cluster {
-	c.K3s.ClusterCIDR = cmp.Or(c.K3s.ClusterCIDR, defaultClusterCIDR)
-	c.K3s.ServiceCIDR = cmp.Or(c.K3s.ServiceCIDR, defaultServiceCIDR)
+	c.K3s.ClusterCIDR = cmp.Or(c.K3s.ClusterCIDR, k3sflags.DefaultClusterCIDR)
+	c.K3s.ServiceCIDR = cmp.Or(c.K3s.ServiceCIDR, k3sflags.DefaultServiceCIDR)
 	c.K3s.Download.URL = strings.TrimRight(cmp.Or(c.K3s.Download.URL, defaultDownloadURL), "/")
 	c.K3s.Download.SHA256 = maps.Clone(c.K3s.Download.SHA256)
 	for file, sum := range c.K3s.Download.SHA256 {

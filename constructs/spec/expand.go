@@ -93,6 +93,7 @@ func (p namedPool) node(c *Cluster, number int) Node {
 		VMID:        own.VMID,
 		Host:        own.Host,
 		AdoptedFrom: own.AdoptedFrom,
+		Skipped:     slices.Contains(c.Operations.Skip, name),
 		Cores:       cmp.Or(own.Cores, p.Cores, defaultCores),
 		MemoryMiB:   cmp.Or(own.MemoryMiB, p.MemoryMiB, defaultMemoryMiB),
 		DiskGiB:     cmp.Or(own.DiskGiB, p.DiskGiB, defaultDiskGiB),

@@ -29,6 +29,8 @@ type Node struct {
 	Host string
 	// AdoptedFrom is the VM's address in an adopted state, if any.
 	AdoptedFrom string
+	// Skipped is set for a node under operations.skip, which no change reaches.
+	Skipped bool
 
 	// Cores, MemoryMiB and DiskGiB are the node's size.
 	Cores, MemoryMiB, DiskGiB int

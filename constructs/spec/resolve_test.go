@@ -169,3 +169,18 @@ func TestTheLargestClusterIsAccepted(t *testing.T) {
 		t.Errorf("got %d nodes, the last at %s", len(resolved.Nodes), last.Address)
 	}
 }
+
+func TestSkippedNodesAreMarked(t *testing.T) {
+	c := valid()
+	c.Operations.Skip = texts{"controller2", "app3"}
+	resolved, _ := spec.Resolve(c)
+	var skipped texts
+	for _, node := range resolved.Nodes {
+		if node.Skipped {
+			skipped = append(skipped, node.Name)
+		}
+	}
+	if !slices.Equal(skipped, c.Operations.Skip) {
+		t.Errorf("got %v, want %v", skipped, c.Operations.Skip)
+	}
+}
