@@ -31,6 +31,10 @@ install_cdktf() {
 	npm install --prefix "$1" --no-audit --no-fund --loglevel=error cdktf-cli@0.21.0
 }
 
+install_apidiff() {
+	GOBIN=$1 go install golang.org/x/exp/cmd/apidiff@v0.0.0-20261121134650-e1094eeca1b5
+}
+
 # build_provider DIR SOURCE MODULE builds the version that providers/go.mod pins.
 build_provider() {
 	local version
@@ -107,6 +111,7 @@ link_programs() {
 		link "../conda/env/bin/$name" "$tools/bin/$name"
 	done
 	link ../cdktf/node_modules/.bin/cdktf "$tools/bin/cdktf"
+	link ../apidiff/apidiff "$tools/bin/apidiff"
 }
 
 ((EUID == 0)) || die "the lab boots containers, so it needs root"
@@ -122,6 +127,8 @@ jobs+=($!)
 part conda &
 jobs+=($!)
 part cdktf &
+jobs+=($!)
+part apidiff &
 jobs+=($!)
 part providers "$lab/providers/go.mod" &
 jobs+=($!)

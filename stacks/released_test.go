@@ -1,0 +1,73 @@
+package stacks_test
+
+import (
+	"encoding/json"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/cdk3s/cdk3s/stacks"
+)
+
+// releasedFolder has each release's descriptions, each beside the stack that
+// the release made of it. .ci/freeze writes it.
+const releasedFolder = "testdata/released/"
+
+func releasedStacks(t *testing.T) (names []string) {
+	t.Helper()
+	err := fs.WalkDir(os.DirFS(releasedFolder), ".", func(path string, _ fs.DirEntry, err error) error {
+		if name, ok := strings.CutSuffix(path, ".tf.json"); ok {
+			names = append(names, name)
+		}
+		return err
+	})
+	if err != nil || len(names) == 0 {
+		t.Fatalf("found no released stack: %v", err)
+	}
+	return names
+}
+
+func TestReleasedDescriptions(t *testing.T) {
+	for _, name := range releasedStacks(t) {
+		t.Run(name, func(t *testing.T) {
+			released, err := os.ReadFile(filepath.Join(releasedFolder, name+".tf.json"))
+			if err != nil {
+				t.Fatal(err)
+			}
+			file, problems := stacks.Load(filepath.Join(releasedFolder, name+".yaml"))
+			if err := problems.Err(); err != nil {
+				t.Fatal(err)
+			}
+			today := synth(t, file.Description)
+			kept := declared(t, today)
+			for address := range declared(t, released) {
+				if !kept[address] {
+					t.Errorf("%s is gone", address)
+				}
+			}
+		})
+	}
+}
+
+// declared gives the addresses of a stack's resources, outputs and variables.
+func declared(t *testing.T, text []byte) map[string]bool {
+	t.Helper()
+	type byName = map[string]json.RawMessage
+	var stack struct {
+		Resource         map[string]byName
+		Output, Variable byName
+	}
+	if err := json.Unmarshal(text, &stack); err != nil || len(stack.Resource) == 0 {
+		t.Fatalf("the stack has no resources: %v", err)
+	}
+	stack.Resource["output"], stack.Resource["var"] = stack.Output, stack.Variable
+	addresses := map[string]bool{}
+	for kind, blocks := range stack.Resource {
+		for name := range blocks {
+			addresses[kind+"."+name] = true
+		}
+	}
+	return addresses
+}
