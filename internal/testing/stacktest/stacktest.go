@@ -15,15 +15,16 @@ import (
 	"github.com/cdk3s/cdk3s/internal/testing/schematest"
 )
 
-// Unset is what At gives for a path that leads nowhere.
-const Unset = "<nil>"
+// Unset, as a value for Expect, says that a path's last step is absent or null.
+// The steps before it must exist.
+const Unset = "(unset)"
 
 // New makes an empty stack.
 func New() cdktf.TerraformStack { return cdktf.NewTerraformStack(cdktf.Testing_App(nil), new("test")) }
 
 // Document is synthesized JSON that fits the providers' schemas.
 type Document struct {
-	t    *testing.T
+	t    testing.TB
 	root any
 }
 
@@ -41,37 +42,71 @@ func Synth(t *testing.T, stack cdktf.TerraformStack) Document {
 	return d
 }
 
-func (d Document) value(path string) any {
-	value := d.root
-	for key := range strings.SplitSeq(path, "/") {
+// lookUp gives nil if the path's last step is absent, and fails for any other.
+func (d Document) lookUp(path string) (any, error) {
+	value, steps := d.root, strings.Split(path, "/")
+	for depth, key := range steps {
 		switch parent := value.(type) {
 		case map[string]any:
 			value = parent[key]
 		case []any:
-			value = nil
-			if i, err := strconv.Atoi(key); err == nil && i < len(parent) {
+			i, err := strconv.ParseUint(key, 10, 0)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %q is no index of a list", path, key)
+			}
+			if value = nil; int(i) < len(parent) {
 				value = parent[i]
 			}
+		default:
+			return nil, fmt.Errorf("%s: there is no object or list at %s", path, strings.Join(steps[:depth], "/"))
 		}
+	}
+	return value, nil
+}
+
+func (d Document) value(path string) any {
+	d.t.Helper()
+	value, err := d.lookUp(path)
+	if err != nil {
+		d.t.Errorf("%v", err)
+	} else if value == nil {
+		d.t.Errorf("%s: there is no such value", path)
 	}
 	return value
 }
 
 // At prints the value at a path of keys and indexes, such as resource/a/b/0.
-func (d Document) At(path string) string { return fmt.Sprint(d.value(path)) }
+// A path that leads nowhere fails the test.
+func (d Document) At(path string) string {
+	d.t.Helper()
+	return fmt.Sprint(d.value(path))
+}
 
-// Keys lists the keys of the object at a path, sorted.
+// Keys lists the keys of the object at a path, sorted. A path that leads to no
+// object fails the test.
 func (d Document) Keys(path string) []string {
-	object, _ := d.value(path).(map[string]any)
+	d.t.Helper()
+	value := d.value(path)
+	object, ok := value.(map[string]any)
+	if !ok && value != nil {
+		d.t.Errorf("%s: got %v, want an object", path, value)
+	}
 	return slices.Sorted(maps.Keys(object))
 }
 
 // Expect compares the values at paths that start with the prefix.
 func (d Document) Expect(prefix string, want map[string]string) {
 	d.t.Helper()
-	for path, value := range want {
-		if got := d.At(prefix + path); got != value {
-			d.t.Errorf("%s%s: got %s, want %s", prefix, path, got, value)
+	for path, wanted := range want {
+		value, err := d.lookUp(prefix + path)
+		got := Unset
+		if value != nil {
+			got = fmt.Sprint(value)
+		}
+		if err != nil {
+			d.t.Errorf("%v", err)
+		} else if got != wanted {
+			d.t.Errorf("%s%s: got %s, want %s", prefix, path, got, wanted)
 		}
 	}
 }
