@@ -38,17 +38,53 @@ has_datastore() { has_etcd || [ -f "$data/server/db/state.db" ]; }
 # The password is the part of a token that both of its forms share.
 password_hash() { sed 's/^K10[0-9a-f]*::[a-z]*://' | tr -d '\n' | sha256sum | cut -d' ' -f1; }
 
-# A cluster is known by the hash of its server token.
+# A cluster is known by the hash of its server token. Data with neither a token
+# nor a record may be anybody's.
 is_foreign() {
 	if [ -s "$data/server/token" ]; then
 		[ "$(password_hash <"$data/server/token")" != "$(value cluster)" ]
+	elif [ -s "$state/cluster" ]; then
+		[ "$(cat "$state/cluster")" != "$(value cluster)" ]
 	else
-		[ -s "$state/cluster" ] && [ "$(cat "$state/cluster")" != "$(value cluster)" ]
+		has_datastore
 	fi
 }
 
-# Any reply counts: a server that is starting, or has no quorum, says 503.
-answers() { curl -ks --noproxy '*' -m 3 -o /dev/null "https://$1:6443/ping"; }
+require_own_cluster() {
+	! is_foreign || fail "$here belongs to another cluster than the one in the Terraform state. To destroy this state's VMs and leave that cluster alone, set operations.abandon: true"
+}
+
+# Any reply counts: a server that is starting, or has no quorum, says 503. Only
+# no connection (7) and a time-out (28) mean that nobody is there.
+answers() {
+	curl -ks --noproxy '*' -m 3 -o /dev/null "https://$1:6443/ping" && return
+	status=$?
+	[ "$status" = 7 ] || [ "$status" = 28 ] || fail "cannot tell whether $1 answers on port 6443: curl on $here ended with status $status"
+	return 1
+}
+
+# The format of the records in $state. Records without one have format 1.
+format=1
+
+# Comes before a step's first write to $state.
+open_records() {
+	[ ! -e "$state/format" ] || return 0
+	mkdir -p "$state"
+	echo "$format" >"$state/format.new"
+	mv "$state/format.new" "$state/format"
+}
+
+# Where the steps read these files, an unreadable one would look like none.
+check_records() {
+	[ ! -e "$state/format" ] || [ "$(cat "$state/format")" = "$format" ] ||
+		fail "$state/format on $here is not $format, so a later release wrote the records there. Nothing was changed. Update cdk3s"
+	set --
+	for file in "$state/applied" "$state/cluster" "$state/desired" "$state/files" "$state/keys" "$state/restored" \
+		"$state/revision" "$state/size" "$state/system-disk" "$data/server/token" "$data/server/agent-token"; do
+		[ ! -e "$file" ] || set -- "$@" "$file"
+	done
+	[ $# = 0 ] || cat "$@" >/dev/null || fail "the file named above cannot be read on $here. Nothing was changed. Repair it, or rebuild that node"
+}
 
 step=$(value step)
 node=$(value node)
@@ -57,3 +93,9 @@ ready_timeout=$(value ready-timeout)
 
 # Terraform leaves a script that has failed, and an empty file for any other.
 find .ssh -name 'cdk3s-*.sh' \( -name "${0##*/}" -o -empty -mmin +1 \) -delete 2>/dev/null || true
+
+# The upload holds secrets, and no step will take it after this refusal.
+(check_records) || {
+	rm -f .ssh/cdk3s-values
+	exit 1
+}

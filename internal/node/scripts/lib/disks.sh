@@ -8,6 +8,8 @@ format_if_blank() {
 	blkid -p "$1" >/dev/null || status=$?
 	[ "$status" != 0 ] || return 0
 	[ "$status" = 2 ] || fail "cannot tell what is on $1, so it stays as it is"
+	# blkid also says 2 for a disk that it cannot read.
+	head -c 1048576 "$1" >/dev/null || fail "cannot read $1, so it stays as it is"
 	command -v "mkfs.$2" >/dev/null || fail "the template has no mkfs.$2. Install it there, or choose another filesystem"
 	say "formatting $1 as $2"
 	"mkfs.$2" -q "$1"
@@ -20,10 +22,11 @@ mount_disk() {
 	filesystem=$(blkid -p -u filesystem -o value -s TYPE "$1" || true)
 	[ -n "$filesystem" ] || fail "$1 holds partitions, or data that is no filesystem, so it is neither formatted nor mounted. Wipe it yourself, or remove its mount"
 	[ "$filesystem" = "$3" ] || say "$1 keeps its $filesystem: only a blank disk is formatted as $3"
-	mounted=$(findmnt -nf -o TARGET -S "$(readlink -f "$1")" || true)
+	mounted=$(findmnt -nf -o TARGET -S "$(readlink -f "$1")") || [ $? = 1 ] || fail "cannot tell where $1 is mounted"
 	if [ "$mounted" != "$2" ]; then
 		! mountpoint -q "$2" || fail "something else than $1 is mounted at $2. Unmount it, or choose another folder"
-		[ -z "$(ls -A "$2" 2>/dev/null)" ] || fail "mounting $1 would hide what is in $2. Empty that folder, or choose another"
+		hidden=$([ ! -e "$2" ] || ls -A "$2") || fail "cannot tell what is in $2, so $1 is not mounted there"
+		[ -z "$hidden" ] || fail "mounting $1 would hide what is in $2. Empty that folder, or choose another"
 		[ -z "$mounted" ] || umount "$mounted" || fail "$1 is in use at $mounted"
 		say "mounting $1 at $2"
 		(umask 022 && mkdir -p "$2")
@@ -31,7 +34,8 @@ mount_disk() {
 	fi
 	entry="$1 $2 $filesystem defaults,nofail,x-systemd.before=$(value unit).service 0 2"
 	if ! grep -qxF "$entry" /etc/fstab; then
-		{ awk -v device="$1" '$1 != device' /etc/fstab && printf '%s\n' "$entry"; } >/etc/fstab.new
+		kept=$(awk -v device="$1" '$1 != device' /etc/fstab) || fail "cannot read /etc/fstab, so it stays as it is"
+		printf '%s\n' ${kept:+"$kept"} "$entry" >/etc/fstab.new
 		chmod 644 /etc/fstab.new
 		mv /etc/fstab.new /etc/fstab
 	fi

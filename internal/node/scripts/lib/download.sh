@@ -4,6 +4,12 @@
 
 installed_version() { k3s --version 2>/dev/null | sed -n 's/^k3s version \([^ ]*\).*/\1/p'; }
 
+# must_read_version sets $running, where k3s is known to be installed.
+must_read_version() {
+	running=$(installed_version)
+	[ -n "$running" ] || fail "k3s has run here, but k3s --version names no version. Nothing was changed. Put that release back at /usr/local/bin/k3s, or rebuild the node"
+}
+
 # fetch FILE DESTINATION
 fetch() (
 	url=$(value download-url)/$(value version | sed 's/+/%2B/')/$1

@@ -35,31 +35,5 @@ must_read_node() {
 	fail "the Kubernetes API on $here does not answer. If that controller is broken, list it in operations.skip. If etcd has lost its quorum, repair the controllers first. Only to destroy or restore a dead cluster, set operations.abandon: true"
 }
 
-# members prints each etcd member's hostname, address, own name and "voter" or
-# "learner". Nodes would not do: a member can be without one.
-members() {
-	has_etcd || return 0
-	listed=$(curl -kfs --noproxy '*' -m 5 https://127.0.0.1:6443/db/info) || return 1
-	printf '%s\n' "$listed" | tr '{' '\n' | sed -n -e '/"isLearner":true/!s/$/ voter/' -e '/"isLearner":true/s/$/ learner/' \
-		-e 's|.*"name":"\(\([^"]*\)-[^-"]*\)".*"peerURLs":\["https://\([^:]*\):.* |\2 \3 \1 |p'
-}
-
-# has_quorum_without HOSTNAME SIZE succeeds if the other members that are healthy
-# are a majority of an etcd whose size differs by SIZE from today's.
-has_quorum_without() {
-	all=$(members) || return 1
-	healthy=0 others=0
-	for address in $(printf '%s\n' "$all" | awk -v name="$1" '$4 == "voter" && $1 != name { print $2 }'); do
-		others=$((others + 1))
-		if k3s kubectl --request-timeout=3s --server "https://$address:6443" get --raw /readyz >/dev/null 2>&1; then
-			healthy=$((healthy + 1))
-		fi
-	done
-	# With fewer than three members there is no majority to keep through a restart.
-	[ "$healthy" -gt $(((others + 1 + $2) / 2)) ] || { [ "$2" = 0 ] && [ "$healthy" = "$others" ]; }
-}
-
-require_restart_is_safe() {
-	within "$ready_timeout" has_quorum_without "$hostname" 0 ||
-		fail "another controller is down, so a restart would cost etcd its quorum. Repair that one, or rebuild it with terraform apply -replace on its VM"
-}
+# A Node stays Ready for a while after its kubelet has gone; its lease does not.
+lease_time() { kube -n kube-node-lease get lease "$hostname" -o 'jsonpath={.spec.renewTime}' 2>/dev/null | grep .; }

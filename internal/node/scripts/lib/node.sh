@@ -29,7 +29,7 @@ check_identity() {
 }
 
 check_adoptable() {
-	running=$(installed_version)
+	must_read_version
 	[ "$running" = "$(value version)" ] ||
 		fail "it runs k3s $running. Nothing was changed. Set k3s.version: $running, and upgrade in a later apply"
 	[ "$unit" != k3s ] || has_datastore || fail "k3s runs here as an agent or on an external datastore. Nothing was changed. If it is an agent, start again from the state as it was before this apply, with cdk3s adopt --controllers"
@@ -92,7 +92,7 @@ check_node() {
 }
 
 prepare_node() {
-	mkdir -p "$state"
+	open_records
 	! is_unclaimed || claim
 	set_keys
 	set_disks

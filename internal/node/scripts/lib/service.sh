@@ -1,6 +1,6 @@
 # shellcheck shell=sh
 # The k3s service of this node: its files, its start, and the way back.
-. kube.sh
+. etcd.sh
 . download.sh
 
 # One step at a time, even if a killed apply has left one running.
@@ -12,8 +12,9 @@ join_file=$etc/config.yaml.d/60-cdk3s-join.yaml
 
 # receive adds the values that Terraform uploaded, which hold the secrets.
 receive() {
-	uploaded=$(cat .ssh/cdk3s-values) || fail "the node's settings were not uploaded"
+	uploaded=$(cat .ssh/cdk3s-values) || uploaded=
 	rm -f .ssh/cdk3s-values
+	[ -n "$uploaded" ] || fail "the node's settings were not uploaded"
 	values=$(printf '%s\n%s' "$values" "$uploaded")
 }
 
@@ -52,11 +53,9 @@ is_healthy() {
 	kube get --raw /readyz >/dev/null 2>&1 && { [ "$node_voter" = True ] || ! has_etcd; }
 }
 
-# A Node stays Ready for a while after its kubelet has gone; its lease does not.
 is_back() {
 	is_healthy && [ "$node_version" = "$(value version)" ] || return 1
-	renewed=$(kube -n kube-node-lease get lease "$hostname" -o 'jsonpath={.spec.renewTime}' 2>/dev/null) &&
-		[ "$(date -d "$renewed" +%s%N)" -ge "$started" ]
+	renewed=$(lease_time) && [ "$(date -d "$renewed" +%s%N)" -ge "$started" ]
 }
 
 # A node that joins may be turned away a few times. One that has run before
@@ -66,7 +65,8 @@ is_back_or_crashing() {
 }
 
 restart_service() {
-	systemctl stop "$unit"
+	# A k3s that kept running would pass for one that took the new settings.
+	systemctl stop "$unit" || fail "k3s did not stop. See systemctl status $unit"
 	systemctl reset-failed "$unit" 2>/dev/null || true
 	started=$(date +%s%N)
 	systemctl start --no-block "$unit"
@@ -79,6 +79,7 @@ show_log() {
 }
 
 install_k3s() {
+	open_records
 	rm -f "$state/revision"
 	value cluster >"$state/cluster"
 	install_downloads
@@ -101,7 +102,7 @@ with_applied() {
 # The version stays: etcd may have moved its data on already.
 roll_back() {
 	previous=$(with_applied value settings)
-	[ "$previous" != "$(value settings)" ] || return 0
+	[ -n "$previous" ] && [ "$previous" != "$(value settings)" ] || return 0
 	say "going back to the previous settings"
 	with_applied write_settings
 	restart_service || return 0

@@ -30,6 +30,7 @@ end_turn() {
 
 # A turn that an earlier apply left ends, unless its node is still down from it.
 review_turn() {
+	[ -n "$5" ] || fail "not started, because the turn in the ConfigMap kube-system/$1 cannot be read. If no other apply is running, delete it"
 	if [ "$3" = "$(value run)" ]; then
 		[ "$5" != failed ] || fail "not started, because $2 failed"
 		[ $(($(date +%s) - $4)) -lt "$(value turn-timeout)" ] || fail "not started, because $2 never finished"
@@ -77,7 +78,8 @@ take_turn() {
 	exec 7>"/run/cdk3s-$queue.lock"
 	flock 7
 	until try_turn "$1"; do
-		[ -z "$(own_turn)" ] || break
+		turn=$(own_turn)
+		[ -z "$turn" ] || break
 		sleep 1
 	done
 	exec 7>&-

@@ -16,8 +16,10 @@ if [ -z "$node_revision" ] && [ -n "$(value adopted)" ]; then
 	[ -z "$(value as-is)" ] && [ "$node_version" = "$(value version)" ] || exit 0
 fi
 if [ "$node_revision" = "$(value version) $(value settings)" ]; then
+	[ "$node_ready $node_version" != "True $(value version)" ] || exit 0
 	# After a failed change that was undone, it may still need its turn.
-	[ "$node_ready $node_version" != "True $(value version)" ] && [ -n "$(own_turn)" ] || exit 0
+	turn=$(own_turn)
+	[ -n "$turn" ] || exit 0
 fi
 
 take_turn "$(value parallel)"

@@ -3,7 +3,7 @@
 . service.sh
 
 a_peer_answers() {
-	for peer in $(peers) $(value vip); do
+	for peer in $other_controllers $(value vip); do
 		! answers "$peer" || return 0
 	done
 	return 1
@@ -83,6 +83,7 @@ restore() {
 	fi
 	require_no_skipped_controller
 	say "restoring $1"
+	open_records
 	touch "$state/restoring"
 	systemctl stop "$unit"
 	rm -rf "$join_file" "$data/server/db/etcd" "$data/server/db/reset-flag"
@@ -97,6 +98,7 @@ restore() {
 
 receive
 recall
+other_controllers=$(peers)
 snapshot=$(value restore)
 # Left over from a restore that was given up, this would let the next one wipe a live cluster.
 [ -n "$snapshot" ] || rm -f "$state/restoring"

@@ -11,12 +11,18 @@ has_good_server() {
 }
 
 # A kubelet does not notice that a restore has set the cluster back.
-is_stale() { read_node "$hostname" && { [ -z "$node_name" ] || [ "$node_attempt" = restored ]; }; }
-is_healthy_or_stale() { is_healthy || is_stale; }
+is_stale() { [ -z "$node_name" ] || [ "$node_attempt" = restored ]; }
+is_healthy_or_stale() { is_healthy || { read_node "$hostname" && is_stale; }; }
+
+must_start() {
+	is_current && within 30 is_healthy_or_stale || return 0
+	must_read_node "$hostname"
+	is_stale
+}
 
 check_node
 prepare_node
-if ! is_current || ! within 30 is_healthy_or_stale || is_stale; then
+if must_start; then
 	has_good_server || point_at_peer
 	launch
 fi

@@ -14,8 +14,10 @@ if ! has_datastore; then
 	point_at_peer
 	launch
 elif [ ! -f "$state/applied" ] || ! within 30 is_healthy; then
-	# Its Node may be down while its vote still counts.
-	! kube get --raw /readyz >/dev/null 2>&1 || require_restart_is_safe
+	# Its Node, or its API, may be down while its vote still counts.
+	if kube get --raw /readyz >/dev/null 2>&1 || members >/dev/null; then
+		require_restart_is_safe
+	fi
 	launch
 fi
 

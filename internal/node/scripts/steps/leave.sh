@@ -3,6 +3,7 @@
 # the VM is kept.
 . turns.sh
 . drain.sh
+. etcd.sh
 
 refuse() {
 	end_turn
@@ -20,10 +21,11 @@ remove_member() {
 	within "$ready_timeout" has_left_etcd || refuse "it is still in etcd after $ready_timeout s"
 }
 
-has_left_etcd() { all=$(members) && ! printf '%s\n' "$all" | grep -q "^$hostname "; }
+own_member() { printf '%s\n' "$all" | awk -v name="$hostname" '$1 == name'; }
+has_left_etcd() { all=$(members) && own=$(own_member) && [ -z "$own" ]; }
 
 require_cluster_here() {
-	! is_foreign || fail "$here belongs to another cluster than the one in the Terraform state. To destroy this state's VMs and leave that cluster alone, set operations.abandon: true"
+	require_own_cluster
 	has_datastore && return
 	for peer in $(value earlier-controllers); do
 		! answers "$peer" || fail "it would leave through $here, which is not in the cluster. List that controller in operations.skip for one apply"
@@ -38,9 +40,10 @@ require_cluster_here
 	fail "no controller would be left, and the cluster's data would go with this VM. Add controllers and apply first. To be rid of the cluster, destroy it"
 
 must_read_node "$hostname"
-all=$(within 60 members) || fail "cannot list etcd's members on $here"
+must_list_members
+own=$(own_member)
 read -r _ member_address member_name member_role <<MEMBER
-$(printf '%s\n' "$all" | awk -v name="$hostname" '$1 == name')
+$own
 MEMBER
 [ -n "$node_name$member_name" ] || exit 0
 

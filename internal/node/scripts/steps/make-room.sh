@@ -27,7 +27,9 @@ MACHINES
 
 # A controller that joins becomes a voter before its settings can fail, and has
 # none to go back to. So a member tries new ones first, where quorum allows.
-count=$(within 60 members | grep -c voter) || exit 0
-if ! is_current && [ "$count" != 2 ] && [ "$count" -lt "$(printf '%s\n' "$machines" | wc -l)" ] && has_quorum_without "$hostname" 0; then
+! is_current || exit 0
+must_list_members
+count=$(printf '%s\n' "$all" | awk '$4 == "voter" { count++ } END { print count + 0 }')
+if [ "$count" != 2 ] && [ "$count" -lt "$(printf '%s\n' "$machines" | wc -l)" ] && others_suffice "$hostname" 0; then
 	launch
 fi

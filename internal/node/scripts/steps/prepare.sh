@@ -3,10 +3,11 @@
 . node.sh
 
 minor_of() { printf '%s\n' "$1" | cut -d. -f2; }
-is_older() { [ "$1" != "$2" ] && [ "$(printf '%s\n' "$1" "$2" | sort -V | head -n 1)" = "$1" ]; }
+is_at_least() { [ "$(printf '%s\n' "$1" "$2" | sort -V | head -n 1)" = "$2" ]; }
 
 check_version_step() {
-	from=$(installed_version)
+	must_read_version
+	from=$running
 	to=$(value version)
 	case $(($(minor_of "$to") - $(minor_of "$from"))) in
 	0) return ;;
@@ -20,7 +21,7 @@ check_version_step() {
 	37) through=v1.36.2+k3s1 ;;
 	*) return ;;
 	esac
-	! is_older "$from" "$through" || fail "etcd cannot go straight from k3s $from to $to. Upgrade to $through or a later patch first"
+	is_at_least "$from" "$through" || fail "etcd cannot go straight from k3s $from to $to. Upgrade to $through or a later patch first"
 }
 
 check_secrets() {
@@ -33,10 +34,16 @@ check_secrets() {
 }
 
 snapshot_before_upgrade() {
-	from=$(installed_version)
-	[ "$from" != "$(value version)" ] && has_etcd && is_healthy || return 0
+	has_etcd && [ "$from" != "$(value version)" ] || return 0
+	# The other version may be what repairs it.
+	if ! systemctl is-active -q "$unit" || ! within 30 is_healthy; then
+		say "WARNING: k3s is not healthy here, so this controller takes no snapshot before the upgrade"
+		return
+	fi
+	versions=$(within 60 kube get nodes -l node-role.kubernetes.io/etcd -o 'jsonpath={..kubeletVersion}') ||
+		fail "cannot read the controllers' versions, so nothing was upgraded"
 	# Once a controller has the new version, the cluster is no longer as it was.
-	! kube get nodes -l node-role.kubernetes.io/etcd -o 'jsonpath={..kubeletVersion}' | grep -qF "$(value version)" || return 0
+	case " $versions " in *" $(value version) "*) return ;; esac
 	say "taking a snapshot"
 	k3s etcd-snapshot save --name "before-upgrade-from-$(printf '%s' "$from" | tr + -)" >"$state/snapshot.log" 2>&1 && return
 	tail -n 25 "$state/snapshot.log"

@@ -3,6 +3,6 @@
 # node go without a drain. The prepare step takes the mark away again.
 . base.sh
 
-! is_foreign || fail "$here belongs to another cluster than the one in the Terraform state. To destroy this state's VMs and leave that cluster alone, set operations.abandon: true"
-mkdir -p "$state"
+require_own_cluster
+open_records
 touch "$state/teardown"
