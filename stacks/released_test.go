@@ -5,9 +5,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/cdk3s/cdk3s/internal/testing/hcltest"
 	"github.com/cdk3s/cdk3s/stacks"
 )
 
@@ -47,7 +50,27 @@ func TestReleasedDescriptions(t *testing.T) {
 					t.Errorf("%s is gone", address)
 				}
 			}
+			expectNoRestart(t, withKeys(t, hcltest.State{}, file.Resolved.Cluster.SSH.PrivateKeyFile), released, today)
 		})
+	}
+}
+
+// expectNoRestart applies today's stack to a cluster that a release has built.
+func expectNoRestart(t *testing.T, empty hcltest.State, released, today []byte) {
+	t.Helper()
+	before := empty.Apply(t, released)
+	before.ExpectRefusals(t)
+	after := before.State.Apply(t, today)
+	after.ExpectRefusals(t)
+	// A node restarts k3s for a new settings hash, and takes itself for another cluster's by the second.
+	for _, hash := range []string{"jsonencode(local.k3s_settings)", "local.k3s_context.cluster"} {
+		if got, want := after.Text(t, hash), before.Text(t, hash); got != want {
+			t.Errorf("%s: got %s, want the release's %s", hash, got, want)
+		}
+	}
+	mayRunAgain := regexp.MustCompile(`^terraform_data\.k3s_(prepare|controllers|worker)\b`)
+	if lost := slices.DeleteFunc(slices.Concat(after.Destroyed, after.Replaced), mayRunAgain.MatchString); len(lost) > 0 {
+		t.Errorf("the upgrade destroys or replaces %v", lost)
 	}
 }
 

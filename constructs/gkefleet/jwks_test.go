@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"crypto/x509"
 	"encoding/base64"
+	"encoding/json"
 	"encoding/pem"
 	"fmt"
 	"math/big"
@@ -12,75 +13,21 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/function"
-	"github.com/zclconf/go-cty/cty/function/stdlib"
+	"github.com/cdk3s/cdk3s/internal/testing/hcltest"
 )
 
-// evaluator has Terraform's language, and those of its functions that we use.
-type evaluator struct {
-	functions map[string]function.Function
-	locals    map[string]cty.Value
-	err       error
-}
-
-func newEvaluator() *evaluator {
-	e := &evaluator{locals: map[string]cty.Value{}}
-	own := func(result cty.Type, call func(args []cty.Value) (cty.Value, error)) function.Function {
-		return function.New(&function.Spec{
-			VarParam: &function.Parameter{Type: cty.DynamicPseudoType}, Type: function.StaticReturnType(result),
-			Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) { return call(args) },
-		})
-	}
-	e.functions = map[string]function.Function{
-		"format": stdlib.FormatFunc, "join": stdlib.JoinFunc, "jsonencode": stdlib.JSONEncodeFunc, "parseint": stdlib.ParseIntFunc,
-		"regex": stdlib.RegexFunc, "regexall": stdlib.RegexAllFunc, "split": stdlib.SplitFunc, "substr": stdlib.SubstrFunc,
-		"replace": own(cty.String, func(args []cty.Value) (cty.Value, error) {
-			if old := args[1].AsString(); len(old) > 1 && old[0] == '/' {
-				return stdlib.RegexReplace(args[0], cty.StringVal(old[1:len(old)-1]), args[2])
-			}
-			return stdlib.Replace(args[0], args[1], args[2])
-		}),
-		"index": own(cty.Number, func(args []cty.Value) (cty.Value, error) {
-			for i, element := range args[0].AsValueSlice() {
-				if element.RawEquals(args[1]) {
-					return cty.NumberIntVal(int64(i)), nil
-				}
-			}
-			return cty.NilVal, fmt.Errorf("no %#v in the list", args[1])
-		}),
-		"templatestring": own(cty.String, func(args []cty.Value) (cty.Value, error) { return e.render(args[0].AsString(), args[1].AsValueMap()) }),
-	}
-	return e
-}
-
-func (e *evaluator) render(template string, variables map[string]cty.Value) (cty.Value, error) {
-	parsed, problems := hclsyntax.ParseTemplate([]byte(template), "", hcl.InitialPos)
-	if problems.HasErrors() {
-		return cty.NilVal, problems
-	}
-	value, problems := parsed.Value(&hcl.EvalContext{Variables: variables, Functions: e.functions})
-	if problems.HasErrors() {
-		return cty.NilVal, problems
-	}
-	return value, nil
-}
-
-func (e *evaluator) local(name, template string) string {
-	if e.err == nil {
-		e.locals[name], e.err = e.render(template, map[string]cty.Value{"local": cty.ObjectVal(e.locals)})
-	}
-	return "local." + name
-}
-
+// evaluate gives the text of the expression that build makes of its locals.
 func evaluate(build func(localFunc) string) (string, error) {
-	e := newEvaluator()
-	if e.local("result", "${"+build(e.local)+"}"); e.err != nil {
-		return "", e.err
+	locals := map[string]string{}
+	expression := build(func(name, template string) string {
+		locals[name] = template
+		return "local." + name
+	})
+	stack, err := json.Marshal(map[string]map[string]string{"locals": locals})
+	if err != nil {
+		return "", err
 	}
-	return e.locals["result"].AsString(), nil
+	return hcltest.Evaluate(stack, expression)
 }
 
 func binary(data []byte) string {

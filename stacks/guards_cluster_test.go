@@ -1,0 +1,143 @@
+package stacks_test
+
+import (
+	"crypto/x509"
+	"encoding/pem"
+	"testing"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/cdk3s/cdk3s/internal/testing/hcltest"
+)
+
+func pinCases() []guardCase {
+	const pins = "terraform_data.k3s_pins"
+	other := onTelmate.with(
+		"192.0.2.0/24, gateway: 192.0.2.1", "192.0.2.0/25, gateway: 192.0.2.2", "user: ubuntu", "user: debian",
+		"settings: {}", "clusterCIDR: 10.52.0.0/16\n  serviceCIDR: 10.53.0.0/16\n  secretsEncryption: false\n"+
+			"  settings: {cluster-dns: 10.53.0.53, cluster-domain: example.org, flannel-backend: host-gw}")
+	return []guardCase{
+		{name: "every pinned setting", before: other, after: onTelmate, refused: []string{
+			"network.subnet cannot change from 192.0.2.0/25 to 192.0.2.0/24: the cluster was built on it. Set it back.",
+			"network.gateway cannot change from 192.0.2.2 to 192.0.2.1",
+			"ssh.user cannot change from debian to ubuntu",
+			"k3s.clusterCIDR cannot change from 10.52.0.0/16 to 10.42.0.0/16",
+			"k3s.serviceCIDR cannot change from 10.53.0.0/16 to 10.43.0.0/16",
+			"k3s.secretsEncryption cannot change from false to true",
+			"k3s.settings.cluster-dns cannot change from 10.53.0.53 to unset",
+			"k3s.settings.cluster-domain cannot change from example.org to cluster.local",
+			"k3s.settings.flannel-backend cannot change from host-gw to vxlan",
+		}},
+		{name: "the same pinned settings", before: other},
+		{name: "defaults written out", before: onTelmate, after: onTelmate.with("settings: {}",
+			"clusterCIDR: 10.42.0.0/16\n  serviceCIDR: 10.43.0.0/16\n  secretsEncryption: true\n  settings: {cluster-domain: cluster.local, flannel-backend: vxlan}")},
+		{name: "the name", before: onTelmate.with("name: home", "name: away"), after: onTelmate, refused: []string{
+			"name cannot change from away to home", "The hostname of controller", "The hostname of app1",
+		}},
+		{name: "the provider", before: onBPG, after: onTelmate, refused: []string{"provider cannot change from bpg to telmate", everyController}},
+		{name: "no longer adopted", before: onTelmate.adopted(), after: onTelmate, refused: []string{
+			"adopted cannot change from true to false", "k3s.secretsEncryption cannot change from false to true",
+		}},
+		{name: "a state from before the pins", before: other, after: onTelmate, byHand: [][3]string{{pins, "input", "{}"}}},
+		{name: "a state from before most pins", before: other, after: onTelmate, byHand: [][3]string{{pins, "input", `{"ssh.user" = self.input["ssh.user"]}`}},
+			refused: []string{"ssh.user cannot change from debian to ubuntu"}},
+	}
+}
+
+func keyCases() []guardCase {
+	const nodes, jump = "~/.ssh/nodes", "~/.ssh/jump"
+	const unusable = " is missing, is no private key, or has a passphrase"
+	only := func(paths ...string) func(*testing.T) hcltest.State {
+		return func(t *testing.T) hcltest.State { return withKeys(t, hcltest.State{}, paths...) }
+	}
+	// nodesKey has good keys but for the nodes' private one.
+	nodesKey := func(marshal func() (*pem.Block, error)) func(*testing.T) hcltest.State {
+		return func(t *testing.T) hcltest.State {
+			block, err := marshal()
+			if err != nil {
+				t.Fatal(err)
+			}
+			return only(nodes, jump)(t).WithFile(nodes, string(pem.EncodeToMemory(block)))
+		}
+	}
+	pkcs8 := func(kind string, headers map[string]string) func(*testing.T) hcltest.State {
+		return nodesKey(func() (*pem.Block, error) {
+			der, err := x509.MarshalPKCS8PrivateKey(loginKey)
+			return &pem.Block{Type: kind, Headers: headers, Bytes: der}, err
+		})
+	}
+	locked := []string{"ssh.privateKeyFile: " + nodes + unusable}
+	return []guardCase{
+		{name: "no key", after: onTelmate, start: only(jump), refused: append([]string{"There is no public key at ~/.ssh/nodes.pub"}, locked...)},
+		{name: "no bastion key", after: onTelmate, start: only(nodes), refused: []string{"ssh.bastion.privateKeyFile: " + jump + unusable}},
+		{name: "no public key", after: onTelmate, refused: []string{"There is no public key at ~/.ssh/nodes.pub. Write it with ssh-keygen -y"},
+			start: func(t *testing.T) hcltest.State {
+				block, err := ssh.MarshalPrivateKey(loginKey, "")
+				if err != nil {
+					t.Fatal(err)
+				}
+				return only(jump)(t).WithFile(nodes, string(pem.EncodeToMemory(block)))
+			}},
+		{name: "a key with a passphrase", after: onTelmate, refused: locked,
+			start: nodesKey(func() (*pem.Block, error) { return ssh.MarshalPrivateKeyWithPassphrase(loginKey, "", []byte("word")) })},
+		{name: "an old key with a passphrase", after: onTelmate, refused: locked, start: pkcs8("RSA PRIVATE KEY", map[string]string{"Proc-Type": "4,ENCRYPTED"})},
+		{name: "a PKCS 8 key with a passphrase", after: onTelmate, refused: locked, start: pkcs8("ENCRYPTED PRIVATE KEY", nil)},
+		{name: "a PKCS 8 key", after: onTelmate, start: pkcs8("PRIVATE KEY", nil)},
+		{name: "a public key for the private", after: onTelmate, refused: locked,
+			start: func(t *testing.T) hcltest.State { return only(nodes, jump)(t).WithFile(nodes, loginPublicKey) }},
+		{name: "the agent needs no file", start: only(), after: onTelmate.with(
+			"  privateKeyFile: ~/.ssh/nodes", "  publicKeys: ["+loginPublicKey+"]", ", privateKeyFile: ~/.ssh/jump", "")},
+	}
+}
+
+var withoutWorkers = []string{"  app: {", "  #app: {", "workers:", "workers: {}"}
+
+func diskCases() []guardCase {
+	const refusal = "app1: a disk cannot shrink or be removed, and this VM has "
+	system, data := onTelmate.with("diskGiB: 30", "diskGiB: 31"), onTelmate.with("sizeGiB: 100", "sizeGiB: 101")
+	second := onTelmate.with("{sizeGiB: 100}", "{sizeGiB: 100}, {sizeGiB: 5}")
+	return []guardCase{
+		{name: "a smaller system disk", before: system, after: onTelmate, refused: []string{refusal + "31 + 100 GiB. Nothing was changed on it."}},
+		{name: "a smaller data disk", before: data, after: onTelmate, refused: []string{refusal + "30 + 101 GiB"}},
+		{name: "a dropped disk", before: second, after: onTelmate, refused: []string{refusal + "30 + 100 + 5 GiB"}},
+		{name: "one disk grows as another shrinks", before: system, after: data, refused: []string{refusal + "31 + 100 GiB"}},
+		{name: "a larger system disk", before: onTelmate, after: system},
+		{name: "a larger data disk", before: onTelmate, after: data},
+		{name: "a further disk", before: onTelmate, after: second},
+		{name: "a removed node with disks", before: onTelmate, after: onTelmate.with(withoutWorkers...)},
+		{name: "back from a size that was applied", after: onTelmate, refused: []string{refusal + "31 + 100 GiB"},
+			start: func(t *testing.T) hcltest.State { return onTelmate.then(t, system).State }},
+	}
+}
+
+const everyController = "This plan would replace or remove every controller"
+
+func historyCases() []guardCase {
+	const wrongStep = "k3s.version v1.36.4+k3s1 goes back a minor version or skips one"
+	at := func(version string) variant { return onTelmate.with("v1.36.4", version) }
+	upgraded := func(t *testing.T) hcltest.State { return at("v1.35.1").then(t, onTelmate).State }
+	vm := onTelmate.vm
+	return []guardCase{
+		{name: "a patch version", before: onTelmate, after: at("v1.36.5")},
+		{name: "the next minor version", before: at("v1.35.1"), after: onTelmate},
+		{name: "two minor versions in turn", start: upgraded, after: at("v1.37.0")},
+		{name: "two minor versions at once", before: at("v1.35.1"), after: at("v1.37.0"), refused: []string{"k3s.version v1.37.0+k3s1 goes back"}},
+		{name: "the previous minor version", before: at("v1.37.0"), after: onTelmate, refused: []string{wrongStep}},
+		{name: "back after an upgrade", start: upgraded, after: at("v1.35.1"), refused: []string{"k3s.version v1.35.1+k3s1 goes back"}},
+		{name: "back with the history replaced", before: at("v1.37.0"), after: onTelmate, replace: []string{"terraform_data.k3s_history"}},
+
+		{name: "replacing the only controller", before: onTelmate, replace: []string{vm("controller")}, refused: []string{everyController}},
+		{name: "replacing it while growing", before: onTelmate, after: threeControllers, replace: []string{vm("controller")}, refused: []string{everyController}},
+		{name: "replacing it to restore", before: onTelmate, after: restoring, replace: []string{vm("controller")}},
+		{name: "replacing a worker", before: onTelmate, replace: []string{vm("app1")}},
+		{name: "growing to three controllers", before: onTelmate, after: threeControllers},
+		{name: "replacing one of three", before: threeControllers, replace: []string{vm("controller")}},
+		{name: "replacing all three", before: threeControllers, replace: []string{vm("controller"), vm("controller2"), vm("controller3")}, refused: []string{everyController}},
+		{name: "replacing all but a skipped one", before: threeControllers, after: skippingFirst, replace: []string{vm("controller2"), vm("controller3")}, refused: []string{everyController}},
+	}
+}
+
+var (
+	restoring     = onTelmate.adding("backups: {s3: {bucket: snapshots}, restore: etcd-snapshot-1}").with("operations: {}", "operations: {abandon: true}")
+	skippingFirst = threeControllers.with("operations: {}", "operations: {skip: [controller]}")
+)
