@@ -24,6 +24,7 @@ require (
 	golang.org/x/crypto v0.60.0
 	golang.org/x/sync v0.25.0
 	golang.org/x/text v0.44.0
+	mvdan.cc/sh/v3 v3.12.0
 )
 
 require (

@@ -1,22 +1,25 @@
-package scripts
+package scripts_test
 
 import (
-	"io/fs"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/cdk3s/cdk3s/internal/node/scripts"
+	"github.com/cdk3s/cdk3s/internal/testing/fakenode"
 )
 
-func allSteps(t *testing.T) []Step {
+func allSteps(t *testing.T) []scripts.Step {
 	t.Helper()
-	paths, err := fs.Glob(files, "steps/*.sh")
+	paths, err := filepath.Glob("steps/*.sh")
 	if err != nil || len(paths) == 0 {
 		t.Fatalf("no steps: %v", err)
 	}
-	steps := make([]Step, len(paths))
+	steps := make([]scripts.Step, len(paths))
 	for i, path := range paths {
-		steps[i] = Step(strings.TrimSuffix(strings.TrimPrefix(path, "steps/"), ".sh"))
+		steps[i] = scripts.Step(strings.TrimSuffix(filepath.Base(path), ".sh"))
 	}
 	return steps
 }
@@ -43,26 +46,25 @@ func TestEveryStepIsValidShellWithoutItsComments(t *testing.T) {
 
 // The shell would find this out only on a node, and only on that path.
 func TestEveryStepSourcesTheFunctionsThatItCalls(t *testing.T) {
-	definition := regexp.MustCompile(`(?m)^([a-z]+_[a-z_]+)\(\)`)
-	calls := map[string]*regexp.Regexp{}
 	for _, step := range allSteps(t) {
-		for _, match := range definition.FindAllStringSubmatch(step.Script(nil), -1) {
-			calls[match[1]] = regexp.MustCompile(`(?m)(^|[\s(])` + match[1] + `($|[\s;)])`)
+		if err := fakenode.Check(step.Script(nil)); err != nil {
+			t.Errorf("%s: %v", step, err)
 		}
 	}
-	for _, step := range allSteps(t) {
-		script := step.Script(nil)
-		for name, call := range calls {
-			if call.MatchString(script) && !strings.Contains(script, "\n"+name+"()") {
-				t.Errorf("%s calls %s, but sources no file that has it", step, name)
-			}
+}
+
+func TestAnUnsourcedFunctionIsFoundWhateverItsName(t *testing.T) {
+	for _, name := range []string{"drain", "members", "kube", "has_quorum_without"} {
+		script := strings.Replace(scripts.Hold.Script(nil), "\n"+name+"()", "\nrenamed()", 1)
+		if err := fakenode.Check(script); err == nil || !strings.Contains(err.Error(), name+" is no sourced function") {
+			t.Errorf("without %s: got %v", name, err)
 		}
 	}
 }
 
 func TestValuesStayText(t *testing.T) {
 	const text = "a'b\"c $(echo ran) `echo ran` ${HOME}\nsecond line\n"
-	script := Hold.Script(map[string]string{"text": text, "text-too": "other"})
+	script := scripts.Hold.Script(map[string]string{"text": text, "text-too": "other"})
 	values, _, _ := strings.Cut(script, "set -eu")
 	reader := regexp.MustCompile(`(?m)^value\(\).*$`).FindString(script)
 	if got := shell(t, values+reader+"\nvalue text"); got != text {

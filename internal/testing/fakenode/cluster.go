@@ -1,0 +1,126 @@
+package fakenode
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+// Cluster is the rest of the world: the servers, etcd and the API's objects.
+type Cluster struct {
+	// Servers says by address what listens on port 6443.
+	Servers map[string]Server
+	Members []Member
+	Nodes   map[string]*KubeNode
+	// ConfigMaps are those of kube-system.
+	ConfigMaps map[string]*ConfigMap
+	Addons     []string
+}
+
+// Server is the state of a port 6443.
+type Server int
+
+// The states of a server.
+const (
+	Down     Server = iota // It refuses connections.
+	Silent                 // Connections time out.
+	Starting               // It says 503 to everything.
+	Serving
+)
+
+// Member is a member of etcd. It has no name until it first starts.
+type Member struct {
+	Name, Address string
+	Learner       bool
+}
+
+// KubeNode is a Node of the API.
+type KubeNode struct {
+	Version             string
+	Ready, Voter        bool
+	Unschedulable       bool
+	Labels, Annotations map[string]string
+	// Taints maps "key:effect" to the value.
+	Taints map[string]string
+	// Budget keeps a pod on it from being evicted.
+	Budget bool
+	// SilentSince is when its kubelet last renewed its lease, if it no longer does.
+	SilentSince time.Time
+}
+
+// ConfigMap is a ConfigMap of the API.
+type ConfigMap struct{ Labels, Data map[string]string }
+
+func newCluster() *Cluster {
+	return &Cluster{Servers: map[string]Server{}, Nodes: map[string]*KubeNode{}, ConfigMaps: map[string]*ConfigMap{}}
+}
+
+func newKubeNode(labels map[string]string) *KubeNode {
+	return &KubeNode{Labels: labels, Annotations: map[string]string{}, Taints: map[string]string{}}
+}
+
+// AddWorker registers a Node that is Ready, or makes an existing one so.
+func (c *Cluster) AddWorker(hostname, version string) *KubeNode {
+	if c.Nodes[hostname] == nil {
+		c.Nodes[hostname] = newKubeNode(map[string]string{"kubernetes.io/hostname": hostname})
+	}
+	node := c.Nodes[hostname]
+	node.Version, node.Ready, node.SilentSince = version, true, time.Time{}
+	return node
+}
+
+const etcdKey = "etcd.k3s.cattle.io/"
+
+// AddController is AddWorker for a server that serves, and votes in etcd.
+func (c *Cluster) AddController(hostname, address, version string) *KubeNode {
+	node := c.AddWorker(hostname, version)
+	member := Member{Name: hostname + "-0a1b2c3d", Address: address}
+	if !slices.Contains(c.Members, member) {
+		c.Members = append(c.Members, member)
+	}
+	c.Servers[address] = Serving
+	node.Voter = true
+	node.Labels["node-role.kubernetes.io/etcd"] = "true"
+	node.Annotations[etcdKey+"node-name"], node.Annotations[etcdKey+"node-address"] = member.Name, address
+	return node
+}
+
+// hasQuorum is true of SQLite too, which has no members.
+func (c *Cluster) hasQuorum() bool {
+	lead := 0
+	for _, member := range c.Members {
+		switch {
+		case member.Learner:
+		case c.Servers[member.Address] == Serving:
+			lead++
+		default:
+			lead--
+		}
+	}
+	return lead > 0 || len(c.Members) == 0
+}
+
+// removeMember is k3s's pkg/etcd/member_controller.go, which acts on a Node that
+// is deleted or asks for it. The last member stays.
+func (c *Cluster) removeMember(node *KubeNode) {
+	name, address := node.Annotations[etcdKey+"node-name"], node.Annotations[etcdKey+"node-address"]
+	if node.Labels["node-role.kubernetes.io/etcd"] == "" || node.Annotations[etcdKey+"removed-node-name"] != "" || len(c.Members) < 2 {
+		return
+	}
+	c.Members = slices.DeleteFunc(c.Members, func(m Member) bool { return m.Name == name && m.Address == address })
+	node.Annotations[etcdKey+"removed-node-name"] = name
+}
+
+func (c *Cluster) contents() map[string]string {
+	contents := map[string]string{}
+	for name, node := range c.Nodes {
+		contents["node/"+name] = fmt.Sprint(*node)
+	}
+	for name, configMap := range c.ConfigMaps {
+		contents["configmap/"+name] = fmt.Sprint(*configMap)
+	}
+	for _, member := range c.Members {
+		contents["member/"+member.Name] = fmt.Sprint(member)
+	}
+	return contents
+}

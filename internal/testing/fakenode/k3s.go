@@ -1,0 +1,183 @@
+package fakenode
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const (
+	k3sFile     = "/usr/local/bin/k3s"
+	serverDir   = "/var/lib/rancher/k3s/server"
+	walFile     = serverDir + "/db/etcd/member/wal/0.wal"
+	sqliteFile  = serverDir + "/db/state.db"
+	adminConfig = "/etc/rancher/k3s/k3s.yaml"
+	agentConfig = "/var/lib/rancher/k3s/agent/kubelet.kubeconfig"
+)
+
+// service is the unit k3s or k3s-agent.
+type service struct {
+	// started is true from a start to the next stop, and active once k3s is up.
+	started, active bool
+	crashingSince   time.Time
+	log             string
+}
+
+// Install puts a release of k3s on the node.
+func (n *Node) Install(version string) {
+	n.t.Helper()
+	n.writeProgram(k3sFile, binary(version, n.arch()))
+}
+
+func (n *Node) arch() string {
+	return map[string]string{"x86_64": "amd64", "aarch64": "arm64"}[n.Machine]
+}
+
+// installed returns the version of k3s, if there is one that can run here.
+func (n *Node) installed() (version string, ok bool) {
+	content, _ := n.root.ReadFile(k3sFile[1:])
+	version, arch, _ := strings.Cut(strings.TrimPrefix(string(content), stubScript+"# "), " ")
+	return version, arch != "" && arch == n.arch()
+}
+
+type settings struct {
+	Server      string `yaml:"server"`
+	Token       string `yaml:"token"`
+	AgentToken  string `yaml:"agent-token"`
+	ClusterInit bool   `yaml:"cluster-init"`
+	isBad       bool
+}
+
+func (n *Node) settings() settings {
+	var s settings
+	files, _ := fs.Glob(n.root.FS(), "etc/rancher/k3s/config.yaml.d/*.yaml")
+	for _, file := range files {
+		content := n.Read("/" + file)
+		if yaml.Unmarshal([]byte(content), &s) != nil || n.BadSetting != "" && strings.Contains(content, n.BadSetting) {
+			s.isBad = true
+		}
+	}
+	return s
+}
+
+// Start starts the unit k3s or k3s-agent. What k3s then does follows from the
+// node's data and settings, in the order of its pkg/cluster/managed.go.
+func (n *Node) Start(unit string) {
+	n.t.Helper()
+	if n.service.started {
+		return
+	}
+	n.service = service{started: true}
+	config := n.settings()
+	version, runs := n.installed()
+	server, _ := url.Parse(config.Server)
+	isNew := !n.Has(walFile) && !n.Has(agentConfig)
+	switch {
+	case !runs || config.isBad || n.Has(serverDir+"/db/etcd/tombstone"),
+		isNew && (config.Server != "" || unit != "k3s") && n.Cluster.Servers[server.Hostname()] != Serving:
+		n.service.crashingSince = n.now
+		n.service.log = fmt.Sprintf("level=fatal msg=\"cannot start with token %s\"\n", config.Token)
+		return
+	case unit != "k3s":
+		n.Cluster.AddWorker(n.Hostname, version)
+	case n.Has(walFile) || config.Server != "" || config.ClusterInit:
+		n.Remove(sqliteFile)
+		n.Write(walFile, "wal")
+		n.Cluster.AddController(n.Hostname, n.Address, version)
+	default:
+		n.Write(sqliteFile, "rows")
+		n.Cluster.AddWorker(n.Hostname, version)
+		n.Cluster.Servers[n.Address] = Serving
+	}
+	if unit == "k3s" {
+		n.Write(serverDir+"/token", fullToken("server", config.Token))
+		n.Write(serverDir+"/agent-token", fullToken("node", cmp.Or(config.AgentToken, config.Token)))
+		n.Write(adminConfig, "admin")
+	}
+	n.Write(agentConfig, "kubelet")
+	n.service.active = true
+}
+
+func fullToken(user, token string) string {
+	return "K10" + strings.Repeat("ab", 32) + "::" + user + ":" + token[strings.LastIndex(token, ":")+1:] + "\n"
+}
+
+// Stop stops k3s. Its Node stays Ready, as it does for a while.
+func (n *Node) Stop() {
+	if node := n.Cluster.Nodes[n.Hostname]; node != nil && n.service.active {
+		node.SilentSince = n.now.Add(-time.Second)
+	}
+	delete(n.Cluster.Servers, n.Address)
+	n.service = service{log: n.service.log}
+}
+
+func (n *Node) systemctl(c call) reply {
+	verb := c.args[slices.IndexFunc(c.args, func(arg string) bool { return arg[0] != '-' })]
+	switch {
+	case verb == "daemon-reload":
+	case verb == "is-active" && n.service.active:
+		return reply{}
+	case verb == "is-active":
+		return reply{status: 3}
+	case c.flag("-p") == "NeedDaemonReload":
+		return printed("no\n")
+	case c.flag("-p") == "NRestarts" && n.service.crashingSince.IsZero():
+		return printed("0\n")
+	case c.flag("-p") == "NRestarts":
+		return printed("%d\n", n.now.Sub(n.service.crashingSince)/(5*time.Second))
+	case !n.Has("/etc/systemd/system/" + c.last() + ".service"):
+		return failed(5, "Failed to %s %s.service: Unit not found.", verb, c.last())
+	case verb == "reset-failed", verb == "start" && n.service.started:
+		return reply{}
+	case verb == "start":
+		n.Start(c.last())
+	case verb == "stop", verb == "disable" && c.has("--now"):
+		n.Stop()
+	case verb != "enable":
+		return n.unknown(c)
+	}
+	return n.act("systemctl " + verb)
+}
+
+func (n *Node) k3s(c call) reply {
+	version, runs := n.installed()
+	switch {
+	case !runs:
+		return failed(126, "k3s: Exec format error")
+	case c.args[0] == "--version":
+		return printed("k3s version %s (0a1b2c3d)\ngo version go1.26.0\n", version)
+	case c.args[0] == "kubectl":
+		return n.kubectl(c)
+	case c.flag("etcd-snapshot") == "save":
+		if !n.service.active || !n.Cluster.hasQuorum() {
+			return failed(1, `level=fatal msg="see server log for details"`)
+		}
+		n.Write(serverDir+"/db/snapshots/"+c.flag("--name"), Snapshot)
+		return reply{}
+	case c.args[0] == "server" && c.has("--cluster-reset"):
+		return n.reset(c.flag("--cluster-reset-restore-path"))
+	}
+	return n.unknown(c)
+}
+
+// Snapshot is the content of a file that k3s can restore. The objects of the
+// Cluster stand for what it holds.
+const Snapshot = "an etcd snapshot"
+
+// reset is that of the releases which cannot take a .zip. Its status is 0 also
+// when it fails. There is no bucket, so only a local file is found.
+func (n *Node) reset(file string) reply {
+	if !path.IsAbs(file) || !n.Has(file) || n.Read(file) != Snapshot || n.service.started || n.settings().Server != "" {
+		return failed(0, `level=error msg="Shutdown request received: cannot restore %s"`, file)
+	}
+	n.Write(walFile, "wal")
+	n.Cluster.Members = nil
+	return failed(0, `level=error msg="Managed etcd cluster membership has been reset, restart without --cluster-reset flag now."`)
+}
