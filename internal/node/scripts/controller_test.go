@@ -99,6 +99,35 @@ func TestAnUpgradeTakesASnapshotAndRestartsOnce(t *testing.T) {
 	s.expectChanges(s.succeeds(scripts.Change))
 }
 
+func TestAnUpgradeGoesOnWithoutASnapshot(t *testing.T) {
+	for name, c := range map[string]struct {
+		arrange func(*scene)
+		says    string
+	}{
+		"where it may be the repair": {(*scene).Stop, "WARNING: k3s is not healthy here"},
+		"once it has begun":          {func(s *scene) { s.node(second).Version = nextVersion }, "done"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := controller(t)
+			s.set("version", nextVersion)
+			c.arrange(s)
+			s.succeeds(scripts.Prepare, c.says)
+			expect(t, "there is a snapshot", s.Has(server+"db/snapshots"), false)
+		})
+	}
+}
+
+func TestALoneControllerOnSQLiteRestarts(t *testing.T) {
+	t.Parallel()
+	s := prepared(t)
+	s.Write(configFile, goodConfig)
+	s.Start("k3s")
+	s.Write(server+"manifests/ccm.yaml", "k3s's own")
+	s.succeeds(scripts.Change, "starting k3s")
+	expect(t, "members", len(s.Cluster.Members), 0)
+}
+
 func TestThePatchThatEtcdNeedsOpensTheNextMinor(t *testing.T) {
 	for from, to := range map[string]string{"v1.33.7+k3s3": "v1.34.3+k3s1", "v1.36.10+k3s1": "v1.37.1+k3s1"} {
 		t.Run(from, func(t *testing.T) {
