@@ -15,7 +15,7 @@ import (
 	"github.com/cdk3s/cdk3s/internal/testing/schematest"
 )
 
-// Unset, as a value for Expect, says that a path's last step is absent or null.
+// Unset tells Expect that a path's last step must be absent or null.
 // The steps before it must exist.
 const Unset = "(unset)"
 
