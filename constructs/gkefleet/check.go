@@ -2,15 +2,13 @@ package gkefleet
 
 import (
 	"encoding/json"
-	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/cdk3s/cdk3s/constructs/spec"
-	"github.com/cdk3s/cdk3s/internal/describe/suggest"
+	"github.com/cdk3s/cdk3s/internal/describe"
 	"github.com/cdk3s/cdk3s/internal/describe/usertext"
 	"github.com/cdk3s/cdk3s/internal/tf"
 )
@@ -42,49 +40,30 @@ func Check(config Config, cluster spec.Cluster) spec.Problems {
 }
 
 func check(config Config, resolved spec.Resolved) spec.Problems {
-	c := checker{Config: config}
-	c.form("project", c.Project, projectID, "the project's ID, such as my-project")
-	c.form("fleetProjectNumber", c.FleetProjectNumber, projectNumber, "the digits from: gcloud projects describe PROJECT --format='value(projectNumber)'")
-	c.form("location", c.Location, region, "a region, such as europe-west1")
+	var problems spec.Problems
+	c := checker{Config: config, Checker: describe.NewChecker(&problems)}
+	c.Form("gkeFleet.project", c.Project, projectID, "the project's ID, such as my-project")
+	c.Form("gkeFleet.fleetProjectNumber", c.FleetProjectNumber, projectNumber, "the digits from: gcloud projects describe PROJECT --format='value(projectNumber)'")
+	c.Form("gkeFleet.location", c.Location, region, "a region, such as europe-west1")
 	c.version(resolved.Cluster.K3s.Version)
 	if c.Name != "" {
-		c.form("name", c.Name, clusterName, "at most 63 lower-case letters, digits and inner hyphens, starting with a letter")
+		c.Form("gkeFleet.name", c.Name, clusterName, "at most 63 lower-case letters, digits and inner hyphens, starting with a letter")
 	}
 	if len(c.Description) > longestDescription && !tf.HasToken(c.Description) {
-		c.fail("description", "has %d bytes; use at most %d", len(c.Description), longestDescription)
+		c.Errorf("gkeFleet.description", "has %d bytes; use at most %d", len(c.Description), longestDescription)
 	}
-	c.admins("adminUsers", c.AdminUsers)
-	c.admins("adminGroups", c.AdminGroups)
+	c.admins("gkeFleet.adminUsers", c.AdminUsers)
+	c.admins("gkeFleet.adminGroups", c.AdminGroups)
 	c.features()
 	c.annotations()
 	c.timeouts()
 	c.identity(resolved)
-	return c.problems
+	return problems
 }
 
 type checker struct {
 	Config
-	problems spec.Problems
-}
-
-func (c *checker) fail(key, format string, args ...any) {
-	c.problems.Errorf("gkeFleet."+key, format, args...)
-}
-
-// form checks a required text, which may be a token.
-func (c *checker) form(key, value string, form *regexp.Regexp, wanted string) {
-	switch {
-	case value == "":
-		c.fail(key, "missing; set it to %s", wanted)
-	case !form.MatchString(value) && !tf.HasToken(value):
-		c.fail(key, "got %s; use %s", usertext.Quote(value), wanted)
-	}
-}
-
-func (c *checker) oneOf(key, value string, known ...string) {
-	if !slices.Contains(known, value) && !tf.HasToken(value) {
-		c.fail(key, "got %s; %s", usertext.Quote(value), suggest.Remedy(value, known))
-	}
+	*describe.Checker
 }
 
 func minorOf(version string, form *regexp.Regexp) (int, bool) {
@@ -101,69 +80,62 @@ func minorOf(version string, form *regexp.Regexp) (int, bool) {
 func (c *checker) version(k3s string) {
 	const list = "gcloud container attached get-server-config"
 	if tf.HasToken(c.PlatformVersion) {
-		c.fail("platformVersion", "got a CDKTF token, but this must be known at synth; use a version from: %s", list)
+		c.Expect(false, "gkeFleet.platformVersion", c.PlatformVersion, "a version from: "+list)
 		return
 	}
-	c.form("platformVersion", c.PlatformVersion, platformVersion, "a version such as 1.34.0-gke.1 from: "+list)
+	c.Form("gkeFleet.platformVersion", c.PlatformVersion, platformVersion, "a version such as 1.34.0-gke.1 from: "+list)
 	platform, platformKnown := minorOf(c.PlatformVersion, platformVersion)
 	cluster, clusterKnown := minorOf(k3s, k3sVersion)
 	switch {
 	case !platformKnown || !clusterKnown || platform == cluster:
 	case platform == cluster-1:
-		c.problems.Warnf("gkeFleet.platformVersion", "%s is a minor version behind k3s %s, and Google asks for the same; move to a 1.%d version", c.PlatformVersion, k3s, cluster)
+		c.Warnf("gkeFleet.platformVersion", "%s is a minor version behind k3s %s, and Google asks for the same; move to a 1.%d version", c.PlatformVersion, k3s, cluster)
 	default:
-		c.fail("platformVersion", "%s does not fit k3s %s; use a 1.%d version from: %s", c.PlatformVersion, k3s, cluster, list)
+		c.Errorf("gkeFleet.platformVersion", "%s does not fit k3s %s; use a 1.%d version from: %s", c.PlatformVersion, k3s, cluster, list)
 	}
 }
 
-func (c *checker) admins(key string, names []string) {
-	if len(names) > maxAdmins {
-		c.fail(key, "got %d; list at most %d", len(names), maxAdmins)
-	}
+func (c *checker) admins(field string, names []string) {
+	c.AtMost(field, len(names), maxAdmins)
 	for i, name := range names {
-		c.form(fmt.Sprintf("%s[%d]", key, i), name, principal, "one e-mail address for each item")
+		c.Form(describe.Item(field, i), name, principal, "one e-mail address for each item")
 	}
 }
 
 func (c *checker) features() {
 	for i, component := range c.Logging {
-		c.oneOf(fmt.Sprintf("logging[%d]", i), component, "SYSTEM_COMPONENTS", "WORKLOADS")
+		c.OneOfText(describe.Item("gkeFleet.logging", i), component, "a source of logs", []string{"SYSTEM_COMPONENTS", "WORKLOADS"})
 	}
 	if secret := c.ProxySecret; secret != nil {
-		c.form("proxySecret.name", secret.Name, objectName, "a Secret's name")
-		c.form("proxySecret.namespace", secret.Namespace, objectName, "the Secret's namespace")
+		c.Form("gkeFleet.proxySecret.name", secret.Name, objectName, "a Secret's name")
+		c.Form("gkeFleet.proxySecret.namespace", secret.Namespace, objectName, "the Secret's namespace")
 	}
 	if c.BinaryAuthorization != "" {
-		c.oneOf("binaryAuthorization", c.BinaryAuthorization, "DISABLED", "PROJECT_SINGLETON_POLICY_ENFORCE")
+		c.OneOfText("gkeFleet.binaryAuthorization", c.BinaryAuthorization, "an evaluation mode", []string{"DISABLED", "PROJECT_SINGLETON_POLICY_ENFORCE"})
 	}
 	if c.SecurityPosture != "" {
-		c.oneOf("securityPosture", c.SecurityPosture, "VULNERABILITY_DISABLED", "VULNERABILITY_ENTERPRISE")
+		c.OneOfText("gkeFleet.securityPosture", c.SecurityPosture, "a vulnerability mode", []string{"VULNERABILITY_DISABLED", "VULNERABILITY_ENTERPRISE"})
 	}
 	if c.DeletionPolicy != "" {
-		c.oneOf("deletionPolicy", c.DeletionPolicy, "DELETE", "DELETE_IGNORE_ERRORS")
+		c.OneOfText("gkeFleet.deletionPolicy", c.DeletionPolicy, "a deletion policy", []string{"DELETE", "DELETE_IGNORE_ERRORS"})
 	}
 }
 
 func (c *checker) annotations() {
 	size := 0
-	for _, key := range slices.Sorted(maps.Keys(c.Annotations)) {
+	for _, key := range describe.SortedKeys(c.Annotations) {
 		size += len(key) + len(c.Annotations[key])
-		c.form("annotations."+key, key, annotationKey, "a key of at most 63 letters, digits and inner ._-, with an optional prefix such as example.org/")
+		c.Form("gkeFleet.annotations."+key, key, annotationKey, "a key of at most 63 letters, digits and inner ._-, with an optional prefix such as example.org/")
 	}
 	if size > maxAnnotationBytes {
-		c.fail("annotations", "they have %d bytes; use at most %d", size, maxAnnotationBytes)
+		c.Errorf("gkeFleet.annotations", "they have %d bytes; use at most %d", size, maxAnnotationBytes)
 	}
 }
 
 func (c *checker) timeouts() {
-	positive := func(key string, minutes int) {
-		if minutes < 0 {
-			c.fail("timeouts."+key, "got %d; use a number above 0, or leave it out", minutes)
-		}
-	}
-	positive("createMinutes", c.Timeouts.CreateMinutes)
-	positive("updateMinutes", c.Timeouts.UpdateMinutes)
-	positive("deleteMinutes", c.Timeouts.DeleteMinutes)
+	c.Positive("gkeFleet.timeouts.createMinutes", c.Timeouts.CreateMinutes)
+	c.Positive("gkeFleet.timeouts.updateMinutes", c.Timeouts.UpdateMinutes)
+	c.Positive("gkeFleet.timeouts.deleteMinutes", c.Timeouts.DeleteMinutes)
 }
 
 // identity checks that Google will be able to verify the cluster's tokens.
@@ -171,18 +143,18 @@ func (c *checker) identity(resolved spec.Resolved) {
 	const output = "the output of: kubectl get --raw /openid/v1/jwks"
 	issuers, ownKey := identityOf(resolved)
 	if len(issuers) > 1 {
-		c.problems.Errorf("controllers", "they have different values of service-account-issuer, and Google trusts one; set it in k3s.settings alone")
+		c.Errorf("controllers", "they have different values of service-account-issuer, and Google trusts one; set it in k3s.settings alone")
 	} else if len(issuers) == 1 && !strings.HasPrefix(issuers[0], "https://") && !tf.HasToken(issuers[0]) {
-		c.problems.Errorf("k3s.settings.kube-apiserver-arg", "Google does not take the service-account-issuer %s; use an https:// URL", usertext.Quote(issuers[0]))
+		c.Errorf("k3s.settings.kube-apiserver-arg", "Google does not take the service-account-issuer %s; use an https:// URL", usertext.Quote(issuers[0]))
 	}
 	var set struct{ Keys []struct{ Kid, D string } }
 	switch {
 	case c.JWKS == "" && (ownKey || resolved.Cluster.Adopted != nil):
-		c.fail("jwks", "missing, and cdk3s did not make this cluster's signing key; set it to %s", output)
+		c.Errorf("gkeFleet.jwks", "missing, and cdk3s did not make this cluster's signing key; set it to %s", output)
 	case c.JWKS == "" || tf.HasToken(c.JWKS):
 	case json.Unmarshal([]byte(c.JWKS), &set) != nil || len(set.Keys) == 0:
-		c.fail("jwks", "this is not a JSON Web Key Set; use %s", output)
+		c.Errorf("gkeFleet.jwks", "this is not a JSON Web Key Set; use %s", output)
 	case slices.ContainsFunc(set.Keys, func(key struct{ Kid, D string }) bool { return key.Kid == "" || key.D != "" }):
-		c.fail("jwks", "a key is private or has no kid; use %s", output)
+		c.Errorf("gkeFleet.jwks", "a key is private or has no kid; use %s", output)
 	}
 }

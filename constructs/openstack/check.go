@@ -3,7 +3,6 @@ package openstack
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"net/netip"
 	"regexp"
 	"slices"
@@ -11,9 +10,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/cdk3s/cdk3s/constructs/spec"
-	"github.com/cdk3s/cdk3s/internal/describe/suggest"
+	"github.com/cdk3s/cdk3s/internal/describe"
 	"github.com/cdk3s/cdk3s/internal/describe/usertext"
-	"github.com/cdk3s/cdk3s/internal/tf"
 )
 
 const (
@@ -46,22 +44,23 @@ func (m maker) Place(cluster spec.Resolved) ([]spec.Node, spec.Problems) {
 		}
 	}
 
-	c := checker{config: m.Config}
+	var problems spec.Problems
+	c := checker{Checker: describe.NewChecker(&problems), config: m.Config}
 	c.settings()
 	c.floatingIP()
 	c.cluster(cluster.Cluster)
 	c.firewall(cluster.Cluster)
 	c.pool("controllers", "", cluster.Cluster.Controllers, nodes)
-	for _, name := range slices.Sorted(maps.Keys(cluster.Cluster.Workers)) {
+	for _, name := range describe.SortedKeys(cluster.Cluster.Workers) {
 		c.pool("workers."+name, name, cluster.Cluster.Workers[name], nodes)
 	}
-	return nodes, c.Problems
+	return nodes, problems
 }
 
 // checker holds a description against the rules of OpenStack. It reads pools as
 // they were written, so that one mistake gives one message.
 type checker struct {
-	spec.Problems
+	*describe.Checker
 	config Config
 }
 
@@ -70,26 +69,18 @@ func (c *checker) settings() {
 	if config.Provider != nil && (config.Cloud != "" || config.Region != "") {
 		c.Errorf("openstack.cloud", "cloud and region have no effect beside Provider; set them on the provider")
 	}
-	if config.Image == "" {
-		c.Errorf("openstack.image", "is required; set it to a cloud image's name or ID from: openstack image list")
-	}
-	if config.Network == "" {
-		c.Errorf("openstack.network", "is required; set it to a network's name or ID from: openstack network list")
-	}
+	c.Require(config.Image != "", "openstack.image", "a cloud image's name or ID from: openstack image list")
+	c.Require(config.Network != "", "openstack.network", "a network's name or ID from: openstack network list")
 	c.name("openstack.flavor", config.Flavor, "flavor")
 	c.name("openstack.volumeType", config.VolumeType, "volume type")
-	if !slices.Contains(controllerPolicies, config.ControllerPolicy) {
-		c.Errorf("openstack.controllerPolicy", "got %s; %s", usertext.Quote(config.ControllerPolicy), suggest.Remedy(config.ControllerPolicy, controllerPolicies))
-	}
+	c.OneOf("openstack.controllerPolicy", config.ControllerPolicy, "a policy", controllerPolicies)
 	for i, zone := range config.AvailabilityZones {
 		if zone == "" || slices.Index(config.AvailabilityZones, zone) < i {
-			c.Errorf(item("openstack.availabilityZones", i), "%s is empty or listed twice; remove it", usertext.Quote(zone))
+			c.Errorf(describe.Item("openstack.availabilityZones", i), "%s is empty or listed twice; remove it", usertext.Quote(zone))
 		}
 	}
 	for i, id := range config.SecurityGroups {
-		if !uuid.MatchString(id) && !tf.HasToken(id) {
-			c.Errorf(item("openstack.securityGroups", i), "got %s; use the group's ID from: openstack security group list", usertext.Quote(id))
-		}
+		c.Form(describe.Item("openstack.securityGroups", i), id, uuid, "the group's ID from: openstack security group list")
 	}
 	c.tags("openstack.tags", config.Tags, 0)
 }
@@ -107,9 +98,8 @@ func (c *checker) tags(field string, tags []string, others int) {
 		c.Errorf(field, "this gives a server %d tags; Nova takes at most %d", len(tags)+others, maxTags)
 	}
 	for i, tag := range tags {
-		if !tf.HasToken(tag) && (tag == "" || strings.ContainsAny(tag, "/,") || utf8.RuneCountInString(tag) > longestTag) {
-			c.Errorf(item(field, i), "got %s; use 1 to %d characters without / or ,", usertext.Quote(tag), longestTag)
-		}
+		ok := tag != "" && !strings.ContainsAny(tag, "/,") && utf8.RuneCountInString(tag) <= longestTag
+		c.ExpectText(ok, describe.Item(field, i), tag, fmt.Sprintf("1 to %d characters without / or ,", longestTag))
 	}
 }
 
@@ -122,8 +112,8 @@ func (c *checker) floatingIP() {
 	switch {
 	case (ip.Network == "") == (ip.Address == ""):
 		c.Errorf("openstack.floatingIP", "set either network, for a new address, or address, for one that the project has")
-	case ip.Address != "" && !address.Is4() && !tf.HasToken(ip.Address):
-		c.Errorf("openstack.floatingIP.address", "got %s; use an IPv4 address from: openstack floating ip list", usertext.Quote(ip.Address))
+	case ip.Address != "":
+		c.ExpectText(address.Is4(), "openstack.floatingIP.address", ip.Address, "an IPv4 address from: openstack floating ip list")
 	}
 	c.name("openstack.floatingIP.network", ip.Network, "network")
 }
@@ -154,7 +144,7 @@ func (c *checker) pool(path, name string, pool spec.Pool, nodes []spec.Node) {
 		Cores: pool.Cores, MemoryMiB: pool.MemoryMiB, DiskGiB: pool.DiskGiB, Storage: pool.Storage, CPUType: pool.CPUType,
 		Flavor: pool.Flavor, DataDisks: pool.DataDisks, PCIDevices: pool.PCIDevices, Tags: pool.Tags,
 	})
-	for _, node := range slices.Sorted(maps.Keys(pool.Nodes)) {
+	for _, node := range describe.SortedKeys(pool.Nodes) {
 		own, path := pool.Nodes[node], path+".nodes."+node
 		c.refuse(own.VMID != 0, path+".vmid", noVMIDs)
 		c.refuse(own.Host != "", path+".host", noHosts)
@@ -180,13 +170,9 @@ func (c *checker) hardware(path string, h spec.Override) {
 	}
 	c.name(path+".flavor", h.Flavor, "flavor")
 	c.name(path+".storage", h.Storage, "volume type")
-	if len(h.DataDisks) > maxDataDisks {
-		c.Errorf(path+".dataDisks", "got %d; list at most %d", len(h.DataDisks), maxDataDisks)
-	}
+	c.AtMost(path+".dataDisks", len(h.DataDisks), maxDataDisks)
 	for i, disk := range h.DataDisks {
-		c.name(item(path+".dataDisks", i)+".storage", disk.Storage, "volume type")
+		c.name(describe.Item(path+".dataDisks", i)+".storage", disk.Storage, "volume type")
 	}
 	c.tags(path+".tags", h.Tags, len(c.config.Tags))
 }
-
-func item(list string, i int) string { return fmt.Sprintf("%s[%d]", list, i) }

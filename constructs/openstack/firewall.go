@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/internal/describe"
 	"github.com/cdk3s/cdk3s/internal/describe/usertext"
 	"github.com/cdk3s/cdk3s/internal/node/k3sflags"
 )
@@ -161,16 +162,13 @@ func cover(span string) []string {
 
 func (c *checker) firewall(cluster spec.Cluster) {
 	config := c.config
-	if len(config.SSHFrom) == 0 {
-		c.Errorf("openstack.sshFrom", "is required; list the ranges that Terraform or the bastion connects from, such as [198.51.100.7/32]")
-	}
+	c.Require(len(config.SSHFrom) > 0, "openstack.sshFrom", "the ranges that Terraform or the bastion connects from, such as [198.51.100.7/32]")
 	c.sources("openstack.sshFrom", config.SSHFrom)
 	c.sources("openstack.apiFrom", config.APIFrom)
 	c.sources("openstack.servicesFrom", config.ServicesFrom)
 	for i, text := range config.ServicePorts {
-		if _, ok := parsePorts(text); !ok {
-			c.Errorf(item("openstack.servicePorts", i), "got %s; use a port from 1 to 65535 or a range, such as 443, 53/udp or 8000-8099", usertext.Quote(text))
-		}
+		_, ok := parsePorts(text)
+		c.Expect(ok, describe.Item("openstack.servicePorts", i), text, "a port from 1 to 65535 or a range, such as 443, 53/udp or 8000-8099")
 	}
 	if len(config.ServicePorts) > 0 && len(config.ServicesFrom) == 0 && cluster.Network.LoadBalancerRange == "" {
 		c.Warnf("openstack.servicePorts", "nobody may reach them; set openstack.servicesFrom")
@@ -191,13 +189,13 @@ func (c *checker) sources(field string, ranges []string) {
 		address, _ := netip.ParseAddr(text)
 		switch {
 		case usertext.LooksLikeToken(text):
-			c.Errorf(item(field, i), "got a CDKTF token, but this must be known at synth; use a literal range, or a group of openstack.securityGroups")
+			c.Expect(false, describe.Item(field, i), text, "a literal range, or a group of openstack.securityGroups")
 		case address.Is4():
-			c.Errorf(item(field, i), "got the address %s; write the range %[1]s/32", address)
+			c.Errorf(describe.Item(field, i), "got the address %s; write the range %[1]s/32", address)
 		case !prefix.Addr().Is4():
-			c.Errorf(item(field, i), "got %s; use an IPv4 range, such as 198.51.100.0/24", usertext.Quote(text))
+			c.Expect(false, describe.Item(field, i), text, "an IPv4 range, such as 198.51.100.0/24")
 		case prefix != prefix.Masked():
-			c.Errorf(item(field, i), "got %s; write %s for the whole range, or %s/32 for one host", prefix, prefix.Masked(), prefix.Addr())
+			c.Errorf(describe.Item(field, i), "got %s; write %s for the whole range, or %s/32 for one host", prefix, prefix.Masked(), prefix.Addr())
 		}
 	}
 }

@@ -76,8 +76,8 @@ func TestEachMistakeGivesOneMessage(t *testing.T) {
 		{"network.searchDomain", meaningless, func(f *fixture) { f.cluster.Network.SearchDomain = "example.org" }},
 		{"adopted", meaningless, func(f *fixture) { f.cluster.Adopted = &spec.Adopted{} }},
 
-		{"openstack.image", "required", func(f *fixture) { f.Image = "" }},
-		{"openstack.network", "required", func(f *fixture) { f.Network = "" }},
+		{"openstack.image", "missing", func(f *fixture) { f.Image = "" }},
+		{"openstack.network", "missing", func(f *fixture) { f.Network = "" }},
 		{"workers.app.flavor", "required", func(f *fixture) { f.Flavor, f.cluster.Controllers.Flavor = "", "small" }},
 		{"openstack.flavor", "use the name", func(f *fixture) { f.Flavor = someID }},
 		{"workers.app.dataDisks[0].storage", "use the name", func(f *fixture) { f.app.DataDisks = []spec.DataDisk{{SizeGiB: 1, Storage: someID}} }},
@@ -89,7 +89,7 @@ func TestEachMistakeGivesOneMessage(t *testing.T) {
 		{"openstack.floatingIP", "either", func(f *fixture) { f.FloatingIP = &openstack.FloatingIP{} }},
 		{"openstack.floatingIP.address", "IPv4", func(f *fixture) { f.FloatingIP = &openstack.FloatingIP{Address: "public"} }},
 
-		{"openstack.sshFrom", "required", func(f *fixture) { f.SSHFrom = nil }},
+		{"openstack.sshFrom", "missing", func(f *fixture) { f.SSHFrom = nil }},
 		{"openstack.sshFrom[0]", "198.51.100.7/32", func(f *fixture) { f.SSHFrom = []string{"198.51.100.7"} }},
 		{"openstack.apiFrom[0]", "198.51.100.0/24", func(f *fixture) { f.APIFrom = []string{"198.51.100.7/24"} }},
 		{"openstack.apiFrom[0]", "IPv4", func(f *fixture) { f.APIFrom = []string{"::/0"} }},

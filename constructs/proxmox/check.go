@@ -1,12 +1,11 @@
 package proxmox
 
 import (
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/internal/describe"
 	"github.com/cdk3s/cdk3s/internal/describe/suggest"
 	"github.com/cdk3s/cdk3s/internal/describe/usertext"
 	"github.com/cdk3s/cdk3s/internal/proxmox/pve"
@@ -24,26 +23,22 @@ const (
 // provider. It reads pools as they were written, so that one mistake gives one
 // message however many nodes it reaches.
 type checker struct {
-	spec.Problems
+	*describe.Checker
 	dialect dialect
 	config  Config
 }
 
 func (c *checker) settings() {
 	c.endpoint()
-	if len(c.config.Hosts) == 0 {
-		c.Errorf("proxmox.hosts", "is required; list the Proxmox nodes that take the VMs, such as [pve]")
-	}
+	c.Require(len(c.config.Hosts) > 0, "proxmox.hosts", "the Proxmox nodes that take the VMs, such as [pve]")
 	for i, host := range c.config.Hosts {
-		c.name(item("proxmox.hosts", i), host, hostRule)
+		c.name(describe.Item("proxmox.hosts", i), host, hostRule)
 		if slices.Index(c.config.Hosts, host) < i {
-			c.Errorf(item("proxmox.hosts", i), "%q is listed twice; remove one", host)
+			c.Errorf(describe.Item("proxmox.hosts", i), "%q is listed twice; remove one", host)
 		}
 	}
 	c.name("proxmox.storage", c.config.Storage, storageRule)
-	if formats := []string{"raw", "qcow2"}; !slices.Contains(formats, c.config.DiskFormat) && !tf.HasToken(c.config.DiskFormat) {
-		c.Errorf("proxmox.diskFormat", "got %q; %s", c.config.DiskFormat, suggest.Remedy(c.config.DiskFormat, formats))
-	}
+	c.OneOfText("proxmox.diskFormat", c.config.DiskFormat, "a disk format", []string{"raw", "qcow2"})
 	c.card("proxmox", spec.NIC{Bridge: c.config.Bridge, VLAN: c.config.VLAN, MTU: c.config.MTU})
 	c.tags("proxmox.tags", c.config.Tags)
 	if c.config.ResourcePool != "" {
@@ -78,16 +73,16 @@ func (c *checker) pool(path string, pool spec.Pool) {
 		DataDisks: pool.DataDisks, PCIDevices: pool.PCIDevices, Tags: pool.Tags,
 	})
 	for i, host := range pool.Hosts {
-		c.knownHost(item(path+".hosts", i), host)
+		c.knownHost(describe.Item(path+".hosts", i), host)
 	}
 	if pool.FirstVMID != 0 && c.vmid(path+".firstVMID", pool.FirstVMID) && pool.Count-1 > maxVMID-pool.FirstVMID {
 		c.Errorf(path+".firstVMID", "%d nodes from %d pass the highest VMID, %d; start lower", pool.Count, pool.FirstVMID, maxVMID)
 	}
-	c.atMost(path+".extraNICs", len(pool.ExtraNICs), c.dialect.maxExtraNICs)
+	c.AtMost(path+".extraNICs", len(pool.ExtraNICs), c.dialect.maxExtraNICs)
 	for i, nic := range pool.ExtraNICs {
-		c.card(item(path+".extraNICs", i), nic)
+		c.card(describe.Item(path+".extraNICs", i), nic)
 	}
-	for _, name := range slices.Sorted(maps.Keys(pool.Nodes)) {
+	for _, name := range describe.SortedKeys(pool.Nodes) {
 		own, path := pool.Nodes[name], path+".nodes."+name
 		c.hardware(path, own)
 		if own.Host != "" {
@@ -119,15 +114,15 @@ func (c *checker) hardware(path string, h spec.Override) {
 	if h.CPUType != "" {
 		c.cpuType(path+".cpuType", h.CPUType)
 	}
-	c.atMost(path+".dataDisks", len(h.DataDisks), maxDataDisks)
+	c.AtMost(path+".dataDisks", len(h.DataDisks), maxDataDisks)
 	for i, disk := range h.DataDisks {
 		if disk.Storage != "" {
-			c.name(item(path+".dataDisks", i)+".storage", disk.Storage, storageRule)
+			c.name(describe.Item(path+".dataDisks", i)+".storage", disk.Storage, storageRule)
 		}
 	}
-	c.atMost(path+".pciDevices", len(h.PCIDevices), maxPCIDevices)
+	c.AtMost(path+".pciDevices", len(h.PCIDevices), maxPCIDevices)
 	for i, mapping := range h.PCIDevices {
-		c.name(item(path+".pciDevices", i), mapping, mappingRule)
+		c.name(describe.Item(path+".pciDevices", i), mapping, mappingRule)
 	}
 	c.tags(path+".tags", h.Tags)
 }
@@ -145,10 +140,10 @@ func (c *checker) card(path string, nic spec.NIC) {
 func (c *checker) tags(path string, tags []string) {
 	for i, tag := range tags {
 		if lower := strings.ToLower(tag); lower != tag && c.dialect.tag.pattern.MatchString(lower) {
-			c.Errorf(item(path, i), "got %q, which Proxmox would store in lowercase; write %q", tag, lower)
+			c.Errorf(describe.Item(path, i), "got %q, which Proxmox would store in lowercase; write %q", tag, lower)
 			continue
 		}
-		c.name(item(path, i), tag, c.dialect.tag)
+		c.name(describe.Item(path, i), tag, c.dialect.tag)
 	}
 }
 
@@ -177,22 +172,7 @@ func (c *checker) vmid(field string, id int) bool {
 	return valid
 }
 
-func (c *checker) name(field, value string, r nameRule) {
-	switch {
-	case value == "":
-		c.Errorf(field, "is empty; %s", r.remedy)
-	case !r.pattern.MatchString(value) && !tf.HasToken(value):
-		c.Errorf(field, "got %s; %s", usertext.Quote(value), r.remedy)
-	}
-}
-
-func (c *checker) atMost(field string, count, limit int) {
-	if count > limit {
-		c.Errorf(field, "got %d; list at most %d", count, limit)
-	}
-}
-
-func item(list string, i int) string { return fmt.Sprintf("%s[%d]", list, i) }
+func (c *checker) name(field, value string, r nameRule) { c.Form(field, value, r.pattern, r.wanted) }
 
 func nearestOr(word string, known []string, remedy string) string {
 	if nearest := suggest.Nearest(word, known); nearest != "" {

@@ -1,13 +1,13 @@
 package proxmox
 
 import (
-	"maps"
 	"net/url"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/internal/describe"
 	"github.com/cdk3s/cdk3s/internal/tf"
 )
 
@@ -30,9 +30,9 @@ func (c *checker) source(nodes []spec.Node) {
 	case len(set) > 1:
 		c.Errorf("proxmox."+set[1], "%s are set together; keep one", strings.Join(set, " and "))
 	case len(set) == 0 && c.dialect.images:
-		c.Errorf("proxmox.template", "is required; give a cloud-init template's VMID, templates for one per host, or a cloud image under image")
+		c.Errorf("proxmox.template", "missing; set it to a cloud-init template's VMID, or set templates for one per host, or image for a cloud image")
 	case len(set) == 0:
-		c.Errorf("proxmox.template", "is required; give a cloud-init template's VMID, or templates for one per host (docs/proxmox.md shows how to make one)")
+		c.Errorf("proxmox.template", "missing; set it to a cloud-init template's VMID, or set templates for one per host (docs/proxmox.md shows how to make one)")
 	}
 	if host := c.config.TemplateHost; host != "" {
 		c.name("proxmox.templateHost", host, hostRule)
@@ -44,7 +44,7 @@ func (c *checker) source(nodes []spec.Node) {
 
 func (c *checker) templates(nodes []spec.Node) {
 	allKnown, owners := true, map[int]string{}
-	for _, host := range slices.Sorted(maps.Keys(c.config.Templates)) {
+	for _, host := range describe.SortedKeys(c.config.Templates) {
 		field, id := "proxmox.templates."+host, c.config.Templates[host]
 		allKnown = c.knownHost(field, host) && allKnown
 		if c.vmid(field, id) && owners[id] != "" {

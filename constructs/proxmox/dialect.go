@@ -1,6 +1,7 @@
 package proxmox
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -25,19 +26,19 @@ type dialect struct {
 // nameRule is the form of one kind of name.
 type nameRule struct {
 	pattern *regexp.Regexp
-	remedy  string
+	wanted  string
 }
 
-func rule(pattern, remedy string) nameRule {
-	return nameRule{regexp.MustCompile("^(?:" + pattern + ")$"), remedy}
+func rule(pattern, wanted string) nameRule {
+	return nameRule{regexp.MustCompile("^(?:" + pattern + ")$"), wanted}
 }
 
 var (
-	hostRule    = rule(`(?i)[a-z0-9]([a-z0-9-]*[a-z0-9])?`, "use the node's short name, as Proxmox lists it: letters, digits and inner hyphens")
-	storageRule = rule(`(?i)[a-z][a-z0-9_.-]*[a-z0-9]`, "use a storage ID, such as local-lvm: a letter, then letters, digits and inner _ . -")
-	bridgeRule  = rule(`[-.\w]+`, "use a bridge's name, such as vmbr0: letters, digits and _ . -")
-	mappingRule = rule(`(?i)[a-z][a-z0-9_-]+`, "use the name of a PCI mapping from Datacenter > Resource Mappings")
-	sha256Rule  = rule(`(?i)[0-9a-f]{64}`, "use the 64 hexadecimal digits from the image's SHA256SUMS")
+	hostRule    = rule(`(?i)[a-z0-9]([a-z0-9-]*[a-z0-9])?`, "the node's short name, as Proxmox lists it: letters, digits and inner hyphens")
+	storageRule = rule(`(?i)[a-z][a-z0-9_.-]*[a-z0-9]`, "a storage ID, such as local-lvm: a letter, then letters, digits and inner _ . -")
+	bridgeRule  = rule(`[-.\w]+`, "a bridge's name, such as vmbr0: letters, digits and _ . -")
+	mappingRule = rule(`(?i)[a-z][a-z0-9_-]+`, "the name of a PCI mapping from Datacenter > Resource Mappings")
+	sha256Rule  = rule(`(?i)[0-9a-f]{64}`, "the 64 hexadecimal digits from the image's SHA256SUMS")
 )
 
 // cpuTypes are the 64-bit types that both providers pass on unchanged.
@@ -55,8 +56,8 @@ var telmateDialect = dialect{
 	name: "telmate", source: "telmate/proxmox", vmType: "proxmox_vm_qemu",
 	endpointKey: "pm_api_url", insecureKey: "pm_tls_insecure", endpointPath: pve.APIPath,
 
-	tag:          rule(`[a-z0-9_][a-z0-9_.-]{0,123}`, "use up to 124 lowercase letters, digits and _ . -, with no . or - first"),
-	resourcePool: rule(`[\w-]+`, "Telmate takes only letters, digits, _ and -"),
+	tag:          rule(`[a-z0-9_][a-z0-9_.-]{0,123}`, "up to 124 lowercase letters, digits and _ . -, with no . or - first"),
+	resourcePool: rule(`[\w-]+`, "letters, digits, _ and -, since Telmate takes only those"),
 	cpuTypes:     slices.Concat(cpuTypes, []string{"EPYC-Milan-v2"}),
 	maxCores:     128, maxMemoryMiB: 4178944, maxExtraNICs: 15,
 	plainHTTP: true,
@@ -66,10 +67,13 @@ var bpgDialect = dialect{
 	name: "bpg", source: "bpg/proxmox", vmType: "proxmox_virtual_environment_vm",
 	endpointKey: "endpoint", insecureKey: "insecure",
 
-	tag:          rule(`[a-z0-9_][a-z0-9_+.-]*`, "use lowercase letters, digits and _ + . -, with no + . or - first"),
-	resourcePool: rule(`[\w.-]+(/[\w.-]+){0,2}`, "use letters, digits and _ . -, with / between nested pools"),
+	tag:          rule(`[a-z0-9_][a-z0-9_+.-]*`, "lowercase letters, digits and _ + . -, with no + . or - first"),
+	resourcePool: rule(`[\w.-]+(/[\w.-]+){0,2}`, "letters, digits and _ . -, with / between nested pools"),
 	cpuTypes: slices.Concat(cpuTypes, strings.Fields(`Cascadelake-Server-v2 Cascadelake-Server-v4 Cascadelake-Server-v5
 		Cooperlake-v2 EPYC-Genoa EPYC-Rome-v3 EPYC-Rome-v4 EPYC-v4 Nehalem-IBRS Penryn`)),
 	maxCores: 2304, maxMemoryMiB: 268435456, maxExtraNICs: 7,
 	customCPUs: true, images: true,
 }
+
+// item is the path of one of a VM's repeated blocks.
+func item(blocks string, index int) string { return fmt.Sprintf("%s[%d]", blocks, index) }

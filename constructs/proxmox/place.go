@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/internal/describe"
 )
 
 // place gives each node its host and the defaults of its hardware.
@@ -24,16 +25,17 @@ func place(d dialect, config Config, cluster spec.Resolved) ([]spec.Node, spec.P
 		}
 	}
 
-	c := checker{dialect: d, config: config}
+	var problems spec.Problems
+	c := checker{Checker: describe.NewChecker(&problems), dialect: d, config: config}
 	c.settings()
 	c.source(nodes)
 	c.pool("controllers", cluster.Cluster.Controllers)
-	for _, name := range slices.Sorted(maps.Keys(cluster.Cluster.Workers)) {
+	for _, name := range describe.SortedKeys(cluster.Cluster.Workers) {
 		c.pool("workers."+name, cluster.Cluster.Workers[name])
 	}
 	c.templateVMIDs(cluster)
 	c.quorum(nodes)
-	return nodes, c.Problems
+	return nodes, problems
 }
 
 // quorum warns when the other hosts could not keep the cluster up without one.
@@ -59,7 +61,6 @@ func (c *checker) quorum(nodes []spec.Node) {
 // templateVMIDs refuses a node that would take a template's VMID.
 func (c *checker) templateVMIDs(cluster spec.Resolved) {
 	templates := append(slices.Collect(maps.Values(c.config.Templates)), c.config.Template)
-	reported := map[string]bool{}
 	for _, node := range cluster.Nodes {
 		if node.VMID == 0 || !slices.Contains(templates, node.VMID) {
 			continue
@@ -72,8 +73,7 @@ func (c *checker) templateVMIDs(cluster spec.Resolved) {
 		if pool.Nodes[node.Name].VMID != 0 {
 			field = path + ".nodes." + node.Name + ".vmid"
 		}
-		if !reported[field] {
-			reported[field] = true
+		if c.First(field) {
 			c.Errorf(field, "%s would get the VMID %d, which is a template's; choose a free one", node.Name, node.VMID)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/cdk3s/cdk3s/internal/describe"
 	"github.com/cdk3s/cdk3s/internal/describe/usertext"
 	"github.com/cdk3s/cdk3s/internal/node/k3sflags"
 	"github.com/cdk3s/cdk3s/internal/tf"
@@ -38,7 +39,7 @@ var (
 // their files' text.
 func (c *checker) resolveAddons() map[string]Addon {
 	addons := maps.Clone(c.Addons)
-	for _, name := range sortedKeys(addons) {
+	for _, name := range describe.SortedKeys(addons) {
 		addon, field := addons[name], "addons."+name
 		c.checkAddonName(field, name, addon)
 		switch manifest, file, chart := addon.Manifest != "", addon.File != "", addon.Chart != nil; {
@@ -60,7 +61,7 @@ func (c *checker) resolveAddons() map[string]Addon {
 
 func (c *checker) checkAddonName(field, name string, addon Addon) {
 	switch {
-	case !c.expect(isLabel(name), field, name, "a name of at most 63 lower-case letters, digits and inner hyphens"):
+	case !c.Expect(isLabel(name), field, name, "a name of at most 63 lower-case letters, digits and inner hyphens"):
 	case strings.HasPrefix(name, "cdk3s-"):
 		c.Errorf(field, "names that start with cdk3s- are for cdk3s's own add-ons; use %s", strings.TrimPrefix(name, "cdk3s-"))
 	case slices.Contains(packagedManifests, name) || slices.Contains(k3sflags.Components(), name):
@@ -71,7 +72,7 @@ func (c *checker) checkAddonName(field, name string, addon Addon) {
 }
 
 func (c *checker) readManifest(field, file string) string {
-	if !c.expect(!tf.HasToken(file) && !strings.Contains(file, "://"), field, file, "the path of a local file") {
+	if !c.Expect(!tf.HasToken(file) && !strings.Contains(file, "://"), field, file, "the path of a local file") {
 		return ""
 	}
 	data, err := usertext.ReadFile(file, largestManifestMiB)
@@ -155,7 +156,7 @@ func yamlReason(err error) string {
 
 func (c *checker) checkChart(field string, chart Chart) {
 	const noLogin = "use a repository that needs no login"
-	if c.switchedOn("disable-helm-controller") && c.first("disable-helm-controller") {
+	if c.switchedOn("disable-helm-controller") && c.First("disable-helm-controller") {
 		c.Errorf(field, "nothing installs charts while k3s.settings has disable-helm-controller; remove one or the other")
 	}
 	scheme, place, isURL := strings.Cut(chart.Name, "://")
@@ -164,20 +165,20 @@ func (c *checker) checkChart(field string, chart Chart) {
 		c.Errorf(field+".repo", "name is a URL, so Helm would not use this; remove it")
 	case isURL && scheme == "oci":
 		host, _, _ := strings.Cut(place, "/")
-		c.expectText(isHostPort(host) && host != place, field+".name", chart.Name, "a URL without credentials, such as oci://registry.example.org/charts/app")
+		c.ExpectText(isHostPort(host) && host != place, field+".name", chart.Name, "a URL without credentials, such as oci://registry.example.org/charts/app")
 	case isURL:
 		c.webURL(field+".name", chart.Name, "https://charts.example.org/app-1.2.3.tgz", noLogin)
 	case strings.HasPrefix(chart.Repo, "oci://"):
 		c.Errorf(field+".repo", "an OCI chart has no repo; set name to %s", usertext.Quote(strings.TrimRight(chart.Repo, "/")+"/"+chart.Name))
 	default:
-		c.expectText(chartName.MatchString(chart.Name), field+".name", chart.Name, "the chart's name without its repository, such as cert-manager, or an oci:// URL")
+		c.ExpectText(chartName.MatchString(chart.Name), field+".name", chart.Name, "the chart's name without its repository, such as cert-manager, or an oci:// URL")
 		if chart.Repo != "" || !tf.HasToken(chart.Name) {
 			c.webURL(field+".repo", chart.Repo, "https://charts.example.org", noLogin)
 		}
 	}
-	c.expectText(chartVersion.MatchString(chart.Version), field+".version", chart.Version, "one version of the chart, such as 1.2.3")
+	c.ExpectText(chartVersion.MatchString(chart.Version), field+".version", chart.Version, "one version of the chart, such as 1.2.3")
 	if chart.Namespace != "" {
-		c.expectText(isLabel(chart.Namespace), field+".namespace", chart.Namespace, "at most 63 lower-case letters, digits and inner hyphens")
+		c.ExpectText(isLabel(chart.Namespace), field+".namespace", chart.Namespace, "at most 63 lower-case letters, digits and inner hyphens")
 	}
 	var values map[string]yaml.Node
 	if err := yaml.Unmarshal([]byte(chart.Values), &values); err != nil && !tf.HasToken(chart.Values) {

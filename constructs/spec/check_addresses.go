@@ -5,6 +5,8 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+
+	"github.com/cdk3s/cdk3s/internal/describe"
 )
 
 const (
@@ -63,7 +65,7 @@ func (c *checker) address(field, text, wanted string) netip.Addr {
 	} else if strings.EqualFold(text, "dhcp") {
 		wanted = "a fixed IPv4 address, since nodes must be reachable before they can report one"
 	}
-	if !c.expect(err == nil && address.Is4() && address.IsGlobalUnicast(), field, text, wanted) {
+	if !c.Expect(err == nil && address.Is4() && address.IsGlobalUnicast(), field, text, wanted) {
 		return netip.Addr{}
 	}
 	return address
@@ -71,12 +73,12 @@ func (c *checker) address(field, text, wanted string) netip.Addr {
 
 func (c *checker) prefix(field, text, example string, widest, narrowest int) netip.Prefix {
 	prefix, err := netip.ParsePrefix(text)
-	ok := c.expect(err == nil && prefix.Addr().Is4() && prefix.Addr().IsGlobalUnicast(), field, text, "one IPv4 range with its prefix length, such as "+example) &&
-		c.expect(prefix.Bits() >= widest && prefix.Bits() <= narrowest, field, text, fmt.Sprintf("a prefix length from /%d to /%d", widest, narrowest))
+	ok := c.Expect(err == nil && prefix.Addr().Is4() && prefix.Addr().IsGlobalUnicast(), field, text, "one IPv4 range with its prefix length, such as "+example) &&
+		c.Expect(prefix.Bits() >= widest && prefix.Bits() <= narrowest, field, text, fmt.Sprintf("a prefix length from /%d to /%d", widest, narrowest))
 	if !ok {
 		return netip.Prefix{}
 	}
-	c.expect(prefix == prefix.Masked(), field, text, "the range's own address: "+prefix.Masked().String())
+	c.Expect(prefix == prefix.Masked(), field, text, "the range's own address: "+prefix.Masked().String())
 	return prefix.Masked()
 }
 
@@ -88,7 +90,7 @@ func (c *checker) balancerRange() span {
 	first, last, _ := strings.Cut(text, "-")
 	from, _ := netip.ParseAddr(first)
 	to, _ := netip.ParseAddr(last)
-	if !c.expect(from.Is4() && to.Is4() && !to.Less(from), "network.loadBalancerRange", text,
+	if !c.Expect(from.Is4() && to.Is4() && !to.Less(from), "network.loadBalancerRange", text,
 		"the lowest and the highest IPv4 address, such as 192.168.1.200-192.168.1.220") {
 		return span{}
 	}
@@ -98,7 +100,7 @@ func (c *checker) balancerRange() span {
 func (c *checker) checkWrittenAddresses() {
 	for _, pool := range c.pools {
 		c.address(pool.field+".firstAddress", pool.FirstAddress, "the first node's IPv4 address, such as 192.168.1.50")
-		for _, name := range sortedKeys(pool.Nodes) {
+		for _, name := range describe.SortedKeys(pool.Nodes) {
 			if own := pool.Nodes[name]; own.Address != "" {
 				c.address(pool.field+".nodes."+name+".address", own.Address, "an IPv4 address in the subnet")
 			}
@@ -139,14 +141,14 @@ func (c *checker) checkSharedAddresses(plan addressPlan) {
 	}
 	const field = "network.loadBalancerRange"
 	for _, end := range []netip.Addr{plan.balancers.from, plan.balancers.to} {
-		if reason := misfit(plan.subnet, end); reason != "" && c.first(field) {
+		if reason := misfit(plan.subnet, end); reason != "" && c.First(field) {
 			c.Errorf(field, "%s is %s", end, reason)
 		}
 	}
-	if plan.balancers.has(plan.gateway) && c.first(field) {
+	if plan.balancers.has(plan.gateway) && c.First(field) {
 		c.Errorf(field, "%s holds the gateway %s; use a free range", plan.balancers, plan.gateway)
 	}
-	if plan.balancers.has(plan.vip) && c.first(field) {
+	if plan.balancers.has(plan.vip) && c.First(field) {
 		c.Errorf(field, "%s holds the VIP %s; use a free range", plan.balancers, plan.vip)
 	}
 }
@@ -167,7 +169,7 @@ func (c *checker) claim(plan addressPlan, subnet netip.Prefix, address netip.Add
 	other, taken := plan.holders[address]
 	plan.holders[address] = own
 	if reason := misfit(subnet, address); reason != "" {
-		if c.first(own.field, "misfit") {
+		if c.First(own.field, "misfit") {
 			c.Errorf(own.field, "%s gets %s, which is %s", own.node, address, reason)
 		}
 		return
@@ -178,10 +180,10 @@ func (c *checker) claim(plan addressPlan, subnet netip.Prefix, address netip.Add
 	case address == plan.vip:
 		c.Errorf("network.vip", "%s is the address of %s; use a free one", address, own.node)
 	case taken:
-		if blamed, kept := blame(own, other); c.first(blamed.field, "taken") {
+		if blamed, kept := blame(own, other); c.First(blamed.field, "taken") {
 			c.Errorf(blamed.field, "%s gets %s, which %s has; choose addresses that do not overlap", blamed.node, address, kept.node)
 		}
-	case plan.balancers.has(address) && c.first("network.loadBalancerRange"):
+	case plan.balancers.has(address) && c.First("network.loadBalancerRange"):
 		c.Errorf("network.loadBalancerRange", "%s holds %s, the address of %s; use a free range", plan.balancers, address, own.node)
 	}
 }
@@ -198,10 +200,10 @@ func (c *checker) checkExtraNICs(plan addressPlan) []namedRange {
 	for _, pool := range c.pools {
 		own := []namedRange{{plan.subnet, "network.subnet"}}
 		for i, nic := range pool.ExtraNICs {
-			field := item(pool.field+".extraNICs", i) + ".firstAddress"
+			field := describe.Item(pool.field+".extraNICs", i) + ".firstAddress"
 			first, err := netip.ParsePrefix(nic.FirstAddress)
 			ok := err == nil && first.Addr().Is4() && first.Addr().IsGlobalUnicast() && first.Bits() >= widestSubnet && first.Bits() <= narrowestSubnet
-			if nic.FirstAddress == "" || !c.expect(ok, field, nic.FirstAddress, "an IPv4 address with a prefix length from /8 to /30, such as 10.10.0.11/24") {
+			if nic.FirstAddress == "" || !c.Expect(ok, field, nic.FirstAddress, "an IPv4 address with a prefix length from /8 to /30, such as 10.10.0.11/24") {
 				continue
 			}
 			if clash := slices.IndexFunc(own, func(other namedRange) bool { return other.Overlaps(first) }); clash >= 0 {

@@ -9,6 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/cdk3s/cdk3s/internal/describe"
 	"github.com/cdk3s/cdk3s/internal/describe/suggest"
 	"github.com/cdk3s/cdk3s/internal/describe/usertext"
 	"github.com/cdk3s/cdk3s/internal/node/k3sflags"
@@ -30,9 +31,9 @@ func (c *checker) checkK3s() {
 			wanted = "the release's whole name, such as " + meant
 		}
 	}
-	c.expect(release.MatchString(c.K3s.Version), "k3s.version", c.K3s.Version, wanted)
+	c.Expect(release.MatchString(c.K3s.Version), "k3s.version", c.K3s.Version, wanted)
 	for i, component := range c.K3s.Disable {
-		c.oneOf(item("k3s.disable", i), component, "a packaged component", k3sflags.Components())
+		c.OneOf(describe.Item("k3s.disable", i), component, "a packaged component", k3sflags.Components())
 	}
 	c.checkSettings(clusterSettings, c.K3s.Settings, namedPool{})
 	if k3sflags.FlannelBackend(c.K3s.Settings) == "none" && len(c.Addons) == 0 {
@@ -44,7 +45,7 @@ func (c *checker) checkK3s() {
 // checkSettings checks the settings at one level; the cluster's are checked
 // as the controllers' would be.
 func (c *checker) checkSettings(parent string, settings Settings, pool namedPool) {
-	for _, flag := range sortedKeys(settings) {
+	for _, flag := range describe.SortedKeys(settings) {
 		field := parent + "." + flag
 		switch {
 		case k3sflags.Kind(flag) == "":
@@ -82,16 +83,16 @@ func (c *checker) checkSettingValues(field, flag string, values []string) {
 		case k3sflags.Secret(flag):
 			c.Errorf(field, "%s is a secret, and would stand in cdk.tf.json; remove it or, in Go, pass a sensitive variable", flag)
 		case k3sflags.Choices(flag) != nil:
-			c.oneOf(field, value, "a value of "+flag, k3sflags.Choices(flag))
+			c.OneOf(field, value, "a value of "+flag, k3sflags.Choices(flag))
 		case kind == "bool":
 			_, ok := parseSwitch(flag, value)
-			c.expect(ok, field, value, "true or false")
+			c.Expect(ok, field, value, "true or false")
 		case kind == "int":
 			number, err := strconv.Atoi(value)
-			c.expect(err == nil && strconv.Itoa(number) == value, field, value, "a whole number without leading zeros")
+			c.Expect(err == nil && strconv.Itoa(number) == value, field, value, "a whole number without leading zeros")
 		case kind == "duration":
 			_, err := time.ParseDuration(value)
-			c.expect(err == nil, field, value, "a duration with its unit, such as 90s or 5m")
+			c.Expect(err == nil, field, value, "a duration with its unit, such as 90s or 5m")
 		}
 	}
 }
@@ -138,9 +139,9 @@ func (c *checker) checkDownload() {
 		known = append(known, files[:]...)
 	}
 	named := true
-	for _, file := range sortedKeys(download.SHA256) {
-		named = c.oneOf(field+"."+file, file, "a file that nodes fetch", known) && named
-		c.expect(checksum.MatchString(download.SHA256[file]), field+"."+file, download.SHA256[file], "a SHA-256 checksum of 64 hexadecimal digits")
+	for _, file := range describe.SortedKeys(download.SHA256) {
+		named = c.OneOf(field+"."+file, file, "a file that nodes fetch", known) && named
+		c.Expect(checksum.MatchString(download.SHA256[file]), field+"."+file, download.SHA256[file], "a SHA-256 checksum of 64 hexadecimal digits")
 	}
 	for _, files := range releaseFiles {
 		_, binary := download.SHA256[files[0]]

@@ -3,6 +3,8 @@ package spec
 import (
 	"regexp"
 	"strings"
+
+	"github.com/cdk3s/cdk3s/internal/describe"
 )
 
 const (
@@ -27,10 +29,10 @@ func isLabelValue(value string) bool {
 }
 
 func (c *checker) checkLabels(parent string, labels map[string]string, pool namedPool) {
-	for _, key := range sortedKeys(labels) {
+	for _, key := range describe.SortedKeys(labels) {
 		field := parent + "." + key
-		c.expect(isLabelKey(key), field, key, labelKeyRule)
-		c.expectText(isLabelValue(labels[key]), field, labels[key], labelValueRule)
+		c.Expect(isLabelKey(key), field, key, labelKeyRule)
+		c.ExpectText(isLabelValue(labels[key]), field, labels[key], labelValueRule)
 		switch key {
 		case "kubernetes.io/hostname", "kubernetes.io/os", "kubernetes.io/arch":
 			c.Errorf(field, "the kubelet sets %s itself; remove it", key)
@@ -46,15 +48,15 @@ func (c *checker) checkLabels(parent string, labels map[string]string, pool name
 
 func (c *checker) checkTaints(parent string, taints []string) {
 	for i, taint := range taints {
-		field := item(parent, i)
+		field := describe.Item(parent, i)
 		pair, effect, found := strings.Cut(taint, ":")
 		key, value, _ := strings.Cut(pair, "=")
-		if !c.expect(found && key != "" && effect != "", field, taint, "key[=value]:effect, such as dedicated=gpu:NoSchedule") {
+		if !c.Expect(found && key != "" && effect != "", field, taint, "key[=value]:effect, such as dedicated=gpu:NoSchedule") {
 			continue
 		}
-		c.expect(isLabelKey(key), field, key, labelKeyRule)
-		c.expectText(isLabelValue(value), field, value, labelValueRule)
-		if c.oneOf(field, effect, "an effect", effects) && !c.first(parent, key, effect) {
+		c.Expect(isLabelKey(key), field, key, labelKeyRule)
+		c.ExpectText(isLabelValue(value), field, value, labelValueRule)
+		if c.OneOf(field, effect, "an effect", effects) && !c.First(parent, key, effect) {
 			c.Errorf(field, "an earlier taint also has the key %s and the effect %s; remove one", key, effect)
 		}
 	}

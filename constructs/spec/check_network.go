@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/cdk3s/cdk3s/internal/describe"
 	"github.com/cdk3s/cdk3s/internal/node/k3sflags"
 	"github.com/cdk3s/cdk3s/internal/tf"
 )
@@ -34,7 +35,7 @@ func (c *checker) checkRanges(subnet netip.Prefix, cards []namedRange) {
 	others := append([]namedRange{{subnet, "network.subnet"}}, cards...)
 	for i, server := range c.Network.DNS {
 		if address, err := netip.ParseAddr(server); err == nil {
-			others = append(others, namedRange{netip.PrefixFrom(address, address.BitLen()), item("network.dns", i)})
+			others = append(others, namedRange{netip.PrefixFrom(address, address.BitLen()), describe.Item("network.dns", i)})
 		}
 	}
 	podRange, serviceRange := namedRange{pods, "k3s.clusterCIDR"}, namedRange{services, "k3s.serviceCIDR"}
@@ -51,7 +52,7 @@ func (c *checker) checkRanges(subnet netip.Prefix, cards []namedRange) {
 	}
 	for _, server := range c.K3s.Settings["cluster-dns"] {
 		address, _ := netip.ParseAddr(server)
-		c.expectText(!services.IsValid() || usable(services).has(address), clusterSettings+".cluster-dns", server, "an address in "+services.String())
+		c.ExpectText(!services.IsValid() || usable(services).has(address), clusterSettings+".cluster-dns", server, "an address in "+services.String())
 	}
 }
 
@@ -86,17 +87,17 @@ func (c *checker) checkNetworkNames() {
 	network := c.Network
 	for i, server := range network.DNS {
 		address, err := netip.ParseAddr(server)
-		c.expect(err == nil && address.Zone() == "", item("network.dns", i), server, "one name server's address for each item, such as 192.168.1.1")
+		c.Expect(err == nil && address.Zone() == "", describe.Item("network.dns", i), server, "one name server's address for each item, such as 192.168.1.1")
 	}
 	if network.SearchDomain != "" {
-		c.expect(isSubdomain(strings.ToLower(network.SearchDomain)), "network.searchDomain", network.SearchDomain, "one domain, such as example.org")
+		c.Expect(isSubdomain(strings.ToLower(network.SearchDomain)), "network.searchDomain", network.SearchDomain, "one domain, such as example.org")
 	}
 	if network.APIHost != "" && !tf.HasToken(network.APIHost) {
-		c.expect(isHost(network.APIHost) && !strings.Contains(network.APIHost, ":"), "network.apiHost", network.APIHost,
+		c.Expect(isHost(network.APIHost) && !strings.Contains(network.APIHost, ":"), "network.apiHost", network.APIHost,
 			"a DNS name or IPv4 address without a scheme or port, such as k3s.example.org")
 	}
 	for i, name := range network.APINames {
-		c.expectText(isHost(strings.TrimPrefix(name, "*.")), item("network.apiNames", i), name,
+		c.ExpectText(isHost(strings.TrimPrefix(name, "*.")), describe.Item("network.apiNames", i), name,
 			"one DNS name or address without a scheme or port, such as k3s.example.org")
 	}
 }

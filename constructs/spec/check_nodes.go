@@ -55,7 +55,7 @@ func (c *checker) checkIdentities() {
 
 		own.field = c.origin(node, func(o Override) bool { return o.VMID != 0 }, "vmid", "firstVMID")
 		if other, taken := vmids[node.VMID]; taken && node.VMID != 0 {
-			if blamed, kept := blame(own, other); c.first(blamed.field) {
+			if blamed, kept := blame(own, other); c.First(blamed.field) {
 				c.Errorf(blamed.field, "%s gets the VMID %d, which %s has; choose VMIDs that do not overlap", blamed.node, node.VMID, kept.node)
 			}
 		}
@@ -66,7 +66,7 @@ func (c *checker) checkIdentities() {
 func (c *checker) checkHostname(node Node, field string) {
 	if strings.HasSuffix(field, ".hostname") {
 		ok := isLabel(node.Hostname) || node.AdoptedFrom != "" && isSubdomain(node.Hostname)
-		c.expect(ok, field, node.Hostname, "at most 63 lower-case letters, digits and inner hyphens")
+		c.Expect(ok, field, node.Hostname, "at most 63 lower-case letters, digits and inner hyphens")
 		return
 	}
 	if len(node.Hostname) <= longestLabel || !isName(c.Name) || !isName(cmp.Or(node.Pool, controllerName)) {
@@ -75,7 +75,7 @@ func (c *checker) checkHostname(node Node, field string) {
 	if len(c.Name) >= len(node.Name) {
 		field = "name"
 	}
-	if c.first(field, "hostname") {
+	if c.First(field, "hostname") {
 		c.Errorf(field, "the hostname %s is longer than 63 characters; use a shorter name", node.Hostname)
 	}
 }
@@ -94,7 +94,7 @@ func (c *checker) checkCapacity() {
 			continue
 		}
 		field := c.origin(node, func(own Override) bool { return own.MemoryMiB != 0 }, "memoryMiB", "memoryMiB")
-		if c.first(field) {
+		if c.First(field) {
 			c.Warnf(field, "%d MiB is less than k3s needs for a %s; use at least %d", node.MemoryMiB, role, least)
 		}
 	}

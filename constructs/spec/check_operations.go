@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cdk3s/cdk3s/internal/describe"
 	"github.com/cdk3s/cdk3s/internal/describe/usertext"
 )
 
@@ -28,9 +29,9 @@ func resourceType(text string) string {
 
 func (c *checker) checkOperations() {
 	operations := c.Operations
-	c.positive("operations.parallelWorkers", operations.ParallelWorkers)
-	c.positive("operations.drainTimeoutSeconds", operations.DrainTimeoutSeconds)
-	c.positive("operations.readyTimeoutSeconds", operations.ReadyTimeoutSeconds)
+	c.Positive("operations.parallelWorkers", operations.ParallelWorkers)
+	c.Positive("operations.drainTimeoutSeconds", operations.DrainTimeoutSeconds)
+	c.Positive("operations.readyTimeoutSeconds", operations.ReadyTimeoutSeconds)
 	if operations.Abandon {
 		c.Warnf("operations.abandon", "VMs now go with no drain and no check of quorum; remove this once the dead cluster is destroyed or restored")
 	}
@@ -43,7 +44,7 @@ func (c *checker) checkOperations() {
 	}
 	known := true
 	for i, name := range operations.Skip {
-		known = c.oneOf(item("operations.skip", i), name, "a node of this cluster", names) && known
+		known = c.OneOf(describe.Item("operations.skip", i), name, "a node of this cluster", names) && known
 	}
 	left := slices.ContainsFunc(c.nodes, func(node Node) bool { return node.IsController() && !node.Skipped })
 	if !left && c.nodes[0].IsController() {
@@ -60,10 +61,10 @@ func (c *checker) checkAdoption() {
 			continue
 		}
 		field := c.origin(node, func(Override) bool { return true }, "adoptedFrom", "")
-		if c.Adopted == nil && c.first("adopted") {
+		if c.Adopted == nil && c.First("adopted") {
 			c.Errorf(field, `this needs an adopted cluster; add "adopted: {}" at the top level, or remove it`)
 		}
-		valid := c.expect(resourceType(node.AdoptedFrom) != "", field, node.AdoptedFrom, `one VM's address as "terraform state list" prints it, such as proxmox_vm_qemu.worker[0]`)
+		valid := c.Expect(resourceType(node.AdoptedFrom) != "", field, node.AdoptedFrom, `one VM's address as "terraform state list" prints it, such as proxmox_vm_qemu.worker[0]`)
 		if other, taken := sources[node.AdoptedFrom]; valid && taken {
 			c.Errorf(field, "%s is also adopted as %s; give each node its own VM", node.AdoptedFrom, other)
 		}

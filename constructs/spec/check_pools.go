@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cdk3s/cdk3s/internal/describe"
 	"github.com/cdk3s/cdk3s/internal/describe/usertext"
 )
 
@@ -23,7 +24,7 @@ var (
 func isName(text string) bool { return isLabel(text) && text[0] >= 'a' }
 
 func (c *checker) checkName() {
-	c.expect(isName(c.Name), "name", c.Name, "a short name of "+nameRule+", such as prod")
+	c.Expect(isName(c.Name), "name", c.Name, "a short name of "+nameRule+", such as prod")
 }
 
 func (c *checker) checkPools() {
@@ -39,7 +40,7 @@ func (c *checker) checkPools() {
 			Cores: pool.Cores, MemoryMiB: pool.MemoryMiB, DiskGiB: pool.DiskGiB, DataDisks: pool.DataDisks,
 			Labels: pool.Labels, Taints: pool.Taints, Settings: pool.Settings,
 		})
-		for _, name := range sortedKeys(pool.Nodes) {
+		for _, name := range describe.SortedKeys(pool.Nodes) {
 			c.checkNodeValues(pool.field+".nodes."+name, pool, pool.Nodes[name])
 		}
 	}
@@ -48,7 +49,7 @@ func (c *checker) checkPools() {
 // checkPoolName refuses names that would collide at any count, since a pool
 // cannot be renamed once it has to grow.
 func (c *checker) checkPoolName(pool namedPool) {
-	if !c.expect(isName(pool.name), pool.field, pool.name, "a pool name of "+nameRule) {
+	if !c.Expect(isName(pool.name), pool.field, pool.name, "a pool name of "+nameRule) {
 		return
 	}
 	if rival := c.rivalOf(pool.name); rival != "" {
@@ -91,10 +92,10 @@ func (c *checker) checkMembers(pool namedPool) {
 		return
 	}
 	for i, name := range pool.Omit {
-		c.member(item(pool.field+".omit", i), pool, name)
+		c.member(describe.Item(pool.field+".omit", i), pool, name)
 	}
 	omitted := pool.omitted()
-	for _, name := range sortedKeys(pool.Nodes) {
+	for _, name := range describe.SortedKeys(pool.Nodes) {
 		if field := pool.field + ".nodes." + name; c.member(field, pool, name) && omitted[name] {
 			c.Warnf(field, "%s is omitted, so this has no effect; remove it here or from omit", name)
 		}
@@ -124,9 +125,9 @@ func (c *checker) member(field string, pool namedPool, name string) bool {
 
 // checkNodeValues checks what a pool and an override have in common.
 func (c *checker) checkNodeValues(field string, pool namedPool, values Override) {
-	c.positive(field+".cores", values.Cores)
-	c.positive(field+".memoryMiB", values.MemoryMiB)
-	c.positive(field+".diskGiB", values.DiskGiB)
+	c.Positive(field+".cores", values.Cores)
+	c.Positive(field+".memoryMiB", values.MemoryMiB)
+	c.Positive(field+".diskGiB", values.DiskGiB)
 	c.checkDataDisks(field+".dataDisks", values.DataDisks)
 	c.checkLabels(field+".labels", values.Labels, pool)
 	c.checkTaints(field+".taints", values.Taints)
@@ -136,11 +137,11 @@ func (c *checker) checkNodeValues(field string, pool namedPool, values Override)
 func (c *checker) checkDataDisks(parent string, disks []DataDisk) {
 	var mounts []string
 	for i, disk := range disks {
-		field := item(parent, i)
+		field := describe.Item(parent, i)
 		if disk.SizeGiB < 1 {
 			c.Errorf(field+".sizeGiB", "got %d; set it to the disk's size in GiB, such as 100", disk.SizeGiB)
 		}
-		known := c.oneOf(field+".filesystem", cmp.Or(disk.Filesystem, defaultFilesystem), "a filesystem that cdk3s makes", []string{"ext4", "xfs"})
+		known := c.OneOf(field+".filesystem", cmp.Or(disk.Filesystem, defaultFilesystem), "a filesystem that cdk3s makes", []string{"ext4", "xfs"})
 		if disk.Mount == "" {
 			if known && disk.Filesystem != "" {
 				c.Warnf(field+".filesystem", "%s has no effect on a disk that is not mounted; set mount, or remove it", disk.Filesystem)
@@ -149,7 +150,7 @@ func (c *checker) checkDataDisks(parent string, disks []DataDisk) {
 		}
 		mount := path.Clean(disk.Mount)
 		plain := mountPath.MatchString(disk.Mount) && mount == strings.TrimSuffix(disk.Mount, "/")
-		if !c.expect(plain, field+".mount", disk.Mount, "an absolute path of letters, digits and ._+@-, such as /var/lib/longhorn") {
+		if !c.Expect(plain, field+".mount", disk.Mount, "an absolute path of letters, digits and ._+@-, such as /var/lib/longhorn") {
 			continue
 		}
 		switch {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/robfig/cron/v3"
 
+	"github.com/cdk3s/cdk3s/internal/describe"
 	"github.com/cdk3s/cdk3s/internal/describe/usertext"
 	"github.com/cdk3s/cdk3s/internal/tf"
 )
@@ -25,10 +26,10 @@ var (
 func (c *checker) checkBackups() {
 	backups := c.Backups
 	if backups.Schedule != "" {
-		c.expectText(isSchedule(backups.Schedule), "backups.schedule", backups.Schedule,
+		c.ExpectText(isSchedule(backups.Schedule), "backups.schedule", backups.Schedule,
 			`a cron expression of five fields that comes due, such as "0 */6 * * *"`)
 	}
-	c.positive("backups.retention", backups.Retention)
+	c.Positive("backups.retention", backups.Retention)
 	if (backups.Schedule != "" || backups.Retention != 0 || backups.S3 != nil) && c.switchedOn("etcd-disable-snapshots") {
 		c.Errorf("backups", "the setting etcd-disable-snapshots turns all this off; remove one or the other")
 	}
@@ -38,7 +39,7 @@ func (c *checker) checkBackups() {
 	const field = "backups.restore"
 	switch restore := backups.Restore; {
 	case restore == "":
-	case !c.expect(snapshotName.MatchString(restore) && !tf.HasToken(restore), field, restore,
+	case !c.Expect(snapshotName.MatchString(restore) && !tf.HasToken(restore), field, restore,
 		"a snapshot's name in the bucket, without the folder, or its absolute path on the first controller"):
 	case backups.S3 == nil && !strings.HasPrefix(restore, "/"):
 		c.Errorf(field, "%s is a name, but there is no bucket; set backups.s3, or use the snapshot's absolute path on the first controller", usertext.Quote(restore))
@@ -59,13 +60,13 @@ func isSchedule(text string) bool {
 
 func (c *checker) checkS3(s3 S3) {
 	const field = "backups.s3."
-	c.expectText(bucketName.MatchString(s3.Bucket), field+"bucket", s3.Bucket, "the bucket's name alone, such as k3s-snapshots")
+	c.ExpectText(bucketName.MatchString(s3.Bucket), field+"bucket", s3.Bucket, "the bucket's name alone, such as k3s-snapshots")
 	if s3.Endpoint != "" {
 		endpoint := c.webURL(field+"endpoint", s3.Endpoint, "https://s3.example.org", "use accessKeyVariable and secretKeyVariable")
-		c.expect(endpoint == nil || strings.Trim(endpoint.Path, "/") == "", field+"endpoint", s3.Endpoint, "a URL without a path, and set bucket and folder")
+		c.Expect(endpoint == nil || strings.Trim(endpoint.Path, "/") == "", field+"endpoint", s3.Endpoint, "a URL without a path, and set bucket and folder")
 	}
-	c.expectText(regionName.MatchString(s3.Region), field+"region", s3.Region, "a region's name, such as eu-west-1")
-	c.expect(oneLine.MatchString(s3.Folder), field+"folder", s3.Folder, "one line, such as clusters/prod")
+	c.ExpectText(regionName.MatchString(s3.Region), field+"region", s3.Region, "a region's name, such as eu-west-1")
+	c.Expect(oneLine.MatchString(s3.Folder), field+"folder", s3.Folder, "one line, such as clusters/prod")
 	c.checkAuthority(field+"ca", s3.CA)
 	c.variable(field+"accessKeyVariable", s3.AccessKeyVariable)
 	c.variable(field+"secretKeyVariable", s3.SecretKeyVariable)
@@ -79,7 +80,7 @@ func (c *checker) checkAuthority(field, text string) {
 		c.Errorf(field, "this holds a private key (not shown); give the authority's certificate alone")
 		return
 	}
-	c.expectText(text == "" || isCertificates(text), field, text, `the certificate's PEM text, from BEGIN to END with its line breaks (in YAML, after "ca: |")`)
+	c.ExpectText(text == "" || isCertificates(text), field, text, `the certificate's PEM text, from BEGIN to END with its line breaks (in YAML, after "ca: |")`)
 }
 
 func isCertificates(text string) bool {
@@ -97,10 +98,10 @@ func isCertificates(text string) bool {
 func (c *checker) checkRegistries() {
 	// k3s keeps one login and one authority for each host that it pulls from.
 	owners := map[string]string{}
-	for _, name := range sortedKeys(c.Registries) {
+	for _, name := range describe.SortedKeys(c.Registries) {
 		registry, field := c.Registries[name], "registries."+name
-		c.expect(name == "*" || isHostPort(name), field, name, `a registry's host with an optional port, such as docker.io, or "*" for all`)
-		c.expect(oneLine.MatchString(registry.Username), field+".username", registry.Username, "a name on one line")
+		c.Expect(name == "*" || isHostPort(name), field, name, `a registry's host with an optional port, such as docker.io, or "*" for all`)
+		c.Expect(oneLine.MatchString(registry.Username), field+".username", registry.Username, "a name on one line")
 		c.variable(field+".passwordVariable", registry.PasswordVariable)
 		if registry.Username != "" && registry.PasswordVariable == "" {
 			c.Errorf(field+".passwordVariable", "missing; set it to the name of the variable with the user's password")
@@ -132,7 +133,7 @@ func (c *checker) pulledFrom(name string) []string {
 	}
 	var hosts []string
 	for i, mirror := range mirrors {
-		if parsed := c.webURL(item("registries."+name+".mirrors", i), mirror, "https://mirror.example.org:5000", "use username and passwordVariable"); parsed != nil {
+		if parsed := c.webURL(describe.Item("registries."+name+".mirrors", i), mirror, "https://mirror.example.org:5000", "use username and passwordVariable"); parsed != nil {
 			hosts = append(hosts, parsed.Host)
 		}
 	}
@@ -151,11 +152,11 @@ func (c *checker) checkProxy() {
 	case proxy.URLVariable == "" && len(proxy.NoProxy) > 0:
 		c.Warnf("proxy.noProxy", "this has no effect without a proxy; set url or urlVariable, or remove it")
 	}
-	c.expect(parsed == nil || strings.Trim(parsed.Path, "/") == "", "proxy.url", proxy.URL, "the proxy's own URL, without a path")
+	c.Expect(parsed == nil || strings.Trim(parsed.Path, "/") == "", "proxy.url", proxy.URL, "the proxy's own URL, without a path")
 	for i, entry := range proxy.NoProxy {
 		_, err := netip.ParsePrefix(entry)
 		host := strings.TrimPrefix(strings.TrimPrefix(entry, "*"), ".")
-		c.expectText(err == nil || isHost(host) || isHostPort(host), item("proxy.noProxy", i), entry,
+		c.ExpectText(err == nil || isHost(host) || isHostPort(host), describe.Item("proxy.noProxy", i), entry,
 			"one host, domain or range for each item, such as .example.org or 10.0.0.0/8")
 	}
 }

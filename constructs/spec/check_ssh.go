@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/cdk3s/cdk3s/internal/describe"
 	"github.com/cdk3s/cdk3s/internal/describe/usertext"
 	"github.com/cdk3s/cdk3s/internal/tf"
 )
@@ -18,19 +19,19 @@ var (
 )
 
 func (c *checker) checkSSH() {
-	c.expectText(newAccount.MatchString(c.SSH.User), "ssh.user", c.SSH.User, "an account name of at most 32 lower-case letters, digits and ._-, such as ubuntu")
+	c.ExpectText(newAccount.MatchString(c.SSH.User), "ssh.user", c.SSH.User, "an account name of at most 32 lower-case letters, digits and ._-, such as ubuntu")
 	c.port("ssh.port", c.SSH.Port)
-	c.positive("ssh.timeoutSeconds", c.SSH.TimeoutSeconds)
+	c.Positive("ssh.timeoutSeconds", c.SSH.TimeoutSeconds)
 	c.checkKeyFile("ssh.privateKeyFile", c.SSH.PrivateKeyFile)
 	for i, key := range c.SSH.PublicKeys {
-		c.checkPublicKey(item("ssh.publicKeys", i), key)
+		c.checkPublicKey(describe.Item("ssh.publicKeys", i), key)
 	}
 	// What the bastion inherits has been checked above.
 	if bastion := c.written.SSH.Bastion; bastion != nil {
-		c.expectText(isHost(bastion.Host), "ssh.bastion.host", bastion.Host, "a DNS name or address, with the user and port under their own keys")
+		c.ExpectText(isHost(bastion.Host), "ssh.bastion.host", bastion.Host, "a DNS name or address, with the user and port under their own keys")
 		c.port("ssh.bastion.port", c.SSH.Bastion.Port)
 		if bastion.User != "" {
-			c.expectText(anyAccount.MatchString(bastion.User), "ssh.bastion.user", bastion.User, "an account name, such as jump")
+			c.ExpectText(anyAccount.MatchString(bastion.User), "ssh.bastion.user", bastion.User, "an account name, such as jump")
 		}
 		c.checkKeyFile("ssh.bastion.privateKeyFile", bastion.PrivateKeyFile)
 	}
@@ -44,7 +45,7 @@ func (c *checker) checkKeyFile(field, file string) {
 	case strings.HasSuffix(file, ".pub"):
 		c.Errorf(field, "%s is the public key; use %s", usertext.Quote(file), usertext.Quote(strings.TrimSuffix(file, ".pub")))
 	default:
-		c.expectText(anchoredPath.MatchString(file), field, file,
+		c.ExpectText(anchoredPath.MatchString(file), field, file,
 			"a file's path that is absolute or starts with ~/, such as "+defaultKeyFile)
 	}
 }
@@ -60,6 +61,6 @@ func (c *checker) checkPublicKey(field, key string) {
 	case err != nil && anchoredPath.MatchString(key):
 		c.Errorf(field, "%s is a path; paste the line that the .pub file holds, or set privateKeyFile and remove publicKeys", usertext.Quote(key))
 	default:
-		c.expect(err == nil, field, key, "a whole line of a .pub file, such as ssh-ed25519 AAAA... admin@example.org")
+		c.Expect(err == nil, field, key, "a whole line of a .pub file, such as ssh-ed25519 AAAA... admin@example.org")
 	}
 }

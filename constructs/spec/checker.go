@@ -1,8 +1,6 @@
 package spec
 
 import (
-	"fmt"
-	"maps"
 	"net/netip"
 	"net/url"
 	"regexp"
@@ -10,8 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cdk3s/cdk3s/internal/describe/suggest"
-	"github.com/cdk3s/cdk3s/internal/describe/usertext"
+	"github.com/cdk3s/cdk3s/internal/describe"
 	"github.com/cdk3s/cdk3s/internal/tf"
 )
 
@@ -28,69 +25,17 @@ var (
 	reservedVariables = []string{"source", "version", "providers", "count", "for_each", "lifecycle", "depends_on", "locals"}
 )
 
-// checker holds a cluster with its defaults, and what was found wrong with it.
+// checker holds a cluster with its defaults while it is checked.
 type checker struct {
 	Cluster
-	Problems
+	*describe.Checker
 	written Cluster
 	pools   []namedPool
 	nodes   []Node
-	said    map[string]bool
-}
-
-// first is true once for each cause, so that a pool's mistake is not repeated
-// for each of its nodes.
-func (c *checker) first(cause ...string) bool {
-	key := strings.Join(cause, "\x00")
-	if c.said[key] {
-		return false
-	}
-	if c.said == nil {
-		c.said = map[string]bool{}
-	}
-	c.said[key] = true
-	return true
-}
-
-// expect reports a value that is not as wanted, and returns ok.
-func (c *checker) expect(ok bool, field, value, wanted string) bool {
-	switch {
-	case ok:
-	case value == "":
-		c.Errorf(field, "missing; set it to %s", wanted)
-	case usertext.LooksLikeToken(value):
-		c.Errorf(field, "got a CDKTF token, but this must be known at synth; use %s", wanted)
-	default:
-		c.Errorf(field, "got %s; use %s", usertext.Quote(value), wanted)
-	}
-	return ok
-}
-
-// expectText is expect for free text, which may be a token.
-func (c *checker) expectText(ok bool, field, value, wanted string) {
-	c.expect(ok || tf.HasToken(value), field, value, wanted)
-}
-
-func (c *checker) oneOf(field, value, what string, known []string) bool {
-	if slices.Contains(known, value) {
-		return true
-	}
-	if value == "" || usertext.LooksLikeToken(value) {
-		return c.expect(false, field, value, what)
-	}
-	c.Errorf(field, "%s is not %s; %s", usertext.Quote(value), what, suggest.Remedy(value, known))
-	return false
-}
-
-// positive checks an optional number, where 0 stands for the default.
-func (c *checker) positive(field string, value int) {
-	if value < 0 {
-		c.Errorf(field, "got %d; use a number above 0, or leave it out", value)
-	}
 }
 
 func (c *checker) port(field string, value int) {
-	c.expect(value >= 1 && value <= highestPort, field, strconv.Itoa(value), "a port from 1 to 65535")
+	c.Expect(value >= 1 && value <= highestPort, field, strconv.Itoa(value), "a port from 1 to 65535")
 }
 
 // variable checks an optional variable's name. It does not repeat a wrong one,
@@ -118,7 +63,7 @@ func (c *checker) webURL(field, value, example, remedy string) *url.URL {
 	}
 	ok := err == nil && (parsed.Scheme == "http" || parsed.Scheme == "https") &&
 		isHostPort(parsed.Host) && !strings.ContainsAny(value, "?# ")
-	if !c.expect(ok, field, value, "an http:// or https:// URL without a query, such as "+example) {
+	if !c.Expect(ok, field, value, "an http:// or https:// URL without a query, such as "+example) {
 		return nil
 	}
 	return parsed
@@ -147,7 +92,3 @@ func isHostPort(text string) bool {
 	port, err := strconv.ParseUint(parsed.Port(), 10, 16)
 	return err == nil && port > 0 || parsed.Port() == "" && !strings.HasSuffix(text, ":")
 }
-
-func item(field string, index int) string { return fmt.Sprintf("%s[%d]", field, index) }
-
-func sortedKeys[M ~map[string]V, V any](m M) []string { return slices.Sorted(maps.Keys(m)) }

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/cdk3s/cdk3s/internal/describe"
 	"github.com/cdk3s/cdk3s/internal/node/k3sflags"
 )
 
@@ -27,7 +28,7 @@ type namedPool struct {
 
 func (c *checker) namedPools() []namedPool {
 	pools := []namedPool{{Pool: c.Controllers, field: "controllers"}}
-	for _, name := range sortedKeys(c.Workers) {
+	for _, name := range describe.SortedKeys(c.Workers) {
 		if name != "" {
 			pools = append(pools, namedPool{Pool: c.Workers[name], name: name, field: "workers." + name})
 		}

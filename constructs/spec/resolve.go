@@ -1,10 +1,13 @@
 package spec
 
+import "github.com/cdk3s/cdk3s/internal/describe"
+
 // Resolve fills in the defaults, lists the nodes, and finds all that is wrong
 // with the description. It leaves its argument unchanged. The result can be
 // read whatever the problems, but may then lack nodes or their addresses.
 func Resolve(cluster Cluster) (Resolved, Problems) {
-	c := checker{Cluster: withDefaults(cluster), written: cluster}
+	var problems Problems
+	c := checker{Checker: describe.NewChecker(&problems), Cluster: withDefaults(cluster), written: cluster}
 	c.pools = c.namedPools()
 	c.checkName()
 	c.checkK3s()
@@ -21,5 +24,5 @@ func Resolve(cluster Cluster) (Resolved, Problems) {
 	c.checkProxy()
 	c.checkOperations()
 	c.checkAdoption()
-	return Resolved{Cluster: c.Cluster, Nodes: c.nodes}, c.Problems
+	return Resolved{Cluster: c.Cluster, Nodes: c.nodes}, problems
 }

@@ -42,8 +42,13 @@ func Remedy(word string, known []string) string {
 	if nearest := Nearest(word, known); nearest != "" {
 		return "did you mean " + nearest + "?"
 	}
+	return "use " + Choices(known)
+}
+
+// Choices lists the known words, or the first of many.
+func Choices(known []string) string {
 	if len(known) > longestList {
-		return "use one of " + strings.Join(known[:longestList], ", ") + " and so on"
+		return "one of " + strings.Join(known[:longestList], ", ") + " and so on"
 	}
-	return "use one of " + strings.Join(known, ", ")
+	return "one of " + strings.Join(known, ", ")
 }

@@ -6,13 +6,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	api "github.com/luthermonson/go-proxmox"
 
 	"github.com/cdk3s/cdk3s/constructs/proxmox"
 	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/internal/describe"
 	"github.com/cdk3s/cdk3s/internal/describe/suggest"
 	"github.com/cdk3s/cdk3s/internal/proxmox/pve"
 	"github.com/cdk3s/cdk3s/internal/proxmox/pveclient"
@@ -63,8 +63,8 @@ type exam struct {
 	// err is the first failed request. No request follows it.
 	err error
 
+	*describe.Checker
 	problems spec.Problems
-	said     map[string]bool
 
 	// hosts has those that are online.
 	hosts  map[string]*host
@@ -78,11 +78,13 @@ type exam struct {
 }
 
 func newExam(ctx context.Context, client *pveclient.Client, subject Subject) *exam {
-	return &exam{
+	e := &exam{
 		ctx: ctx, client: client, Subject: subject,
 		hosts: map[string]*host{}, own: map[string]*api.ClusterResource{},
-		held: map[string]api.Permission{}, missing: map[string][]string{}, configs: map[uint64]vmConfig{}, said: map[string]bool{},
+		held: map[string]api.Permission{}, missing: map[string][]string{}, configs: map[uint64]vmConfig{},
 	}
+	e.Checker = describe.NewChecker(&e.problems)
+	return e
 }
 
 // host is a Proxmox node. Its figures are 0 without the privilege Sys.Audit.
@@ -102,22 +104,9 @@ func get[T any](e *exam, path string) (reply T) {
 	return reply
 }
 
-// errorf reports a finding once, however many nodes lead to it.
-func (e *exam) errorf(field, format string, args ...any) {
-	if message := fmt.Sprintf(format, args...); e.first(field + message) {
-		e.problems.Errorf(field, "%s", message)
-	}
-}
-
-func (e *exam) first(key string) bool {
-	said := e.said[key]
-	e.said[key] = true
-	return !said
-}
-
 func (e *exam) readHosts() {
 	if e.client.Major < 8 {
-		e.errorf("proxmox", "this is Proxmox VE %d.%d, which the providers no longer serve; upgrade to 8 or 9", e.client.Major, e.client.Minor)
+		e.ErrorOnce("proxmox", "this is Proxmox VE %d.%d, which the providers no longer serve; upgrade to 8 or 9", e.client.Major, e.client.Minor)
 	}
 	all := map[string]*host{}
 	for _, h := range get[[]*host](e, "/nodes") {
@@ -126,11 +115,11 @@ func (e *exam) readHosts() {
 		}
 	}
 	for i, name := range e.Config.Hosts {
-		field := fmt.Sprintf("proxmox.hosts[%d]", i)
+		field := describe.Item("proxmox.hosts", i)
 		if all[name] == nil {
-			e.errorf(field, "the cluster has no host %q; %s", name, suggest.Remedy(name, sortedKeys(all)))
+			e.ErrorOnce(field, "the cluster has no host %q; %s", name, suggest.Remedy(name, describe.SortedKeys(all)))
 		} else if e.hosts[name] == nil {
-			e.errorf(field, "host %s is %s; start it, or take it out of the list", name, all[name].Status)
+			e.ErrorOnce(field, "host %s is %s; start it, or take it out of the list", name, all[name].Status)
 		}
 	}
 }
@@ -141,7 +130,7 @@ func (e *exam) checkPool() {
 		return
 	}
 	if !slices.ContainsFunc(get[[]struct{ PoolID string }](e, "/pools"), func(p struct{ PoolID string }) bool { return p.PoolID == pool }) {
-		e.errorf("proxmox.resourcePool", "the pool %q does not exist; make it with: pveum pool add %[1]s", pool)
+		e.ErrorOnce("proxmox.resourcePool", "the pool %q does not exist; make it with: pveum pool add %[1]s", pool)
 	}
 }
 
@@ -167,5 +156,3 @@ func (e *exam) fieldOf(node spec.Node, key string, sets func(spec.Override) bool
 	}
 	return field + "." + key
 }
-
-func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

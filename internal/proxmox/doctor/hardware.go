@@ -9,6 +9,7 @@ import (
 	api "github.com/luthermonson/go-proxmox"
 
 	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/internal/describe"
 	"github.com/cdk3s/cdk3s/internal/describe/suggest"
 )
 
@@ -40,7 +41,7 @@ func (e *exam) storageFor(field, host, name, content string) (storage, bool) {
 		return storage{}, false
 	}
 	var suitable []string
-	for _, other := range sortedKeys(e.storagesOf(host)) {
+	for _, other := range describe.SortedKeys(e.storagesOf(host)) {
 		if slices.Contains(strings.Split(e.storagesOf(host)[other].Content, ","), content) {
 			suitable = append(suitable, other)
 		}
@@ -48,13 +49,13 @@ func (e *exam) storageFor(field, host, name, content string) (storage, bool) {
 	s, exists := e.storagesOf(host)[name]
 	switch {
 	case !exists && len(suitable) == 0:
-		e.errorf(field, "host %s has no storage %q, nor any with the content type %s; add one under Datacenter > Storage", host, name, content)
+		e.ErrorOnce(field, "host %s has no storage %q, nor any with the content type %s; add one under Datacenter > Storage", host, name, content)
 	case !exists:
-		e.errorf(field, "host %s has no storage %q; %s", host, name, suggest.Remedy(name, suitable))
+		e.ErrorOnce(field, "host %s has no storage %q; %s", host, name, suggest.Remedy(name, suitable))
 	case !slices.Contains(suitable, name):
-		e.errorf(field, "the storage %s does not take the content type %s; choose another, or run: pvesm set %[1]s --content %[3]s,%[2]s", name, content, s.Content)
+		e.ErrorOnce(field, "the storage %s does not take the content type %s; choose another, or run: pvesm set %[1]s --content %[3]s,%[2]s", name, content, s.Content)
 	case !bool(s.Active):
-		e.errorf(field, "the storage %s is not active on %s; bring it online, or choose another", name, host)
+		e.ErrorOnce(field, "the storage %s is not active on %s; bring it online, or choose another", name, host)
 	default:
 		return s, true
 	}
@@ -77,7 +78,7 @@ func (e *exam) checkStorages() {
 				continue
 			}
 			if e.Config.DiskFormat == "qcow2" && slices.Contains(rawOnly, s.Type) {
-				e.errorf("proxmox.diskFormat", "the storage %s is of type %s, which holds no qcow2; use raw", s.Storage, s.Type)
+				e.ErrorOnce("proxmox.diskFormat", "the storage %s is of type %s, which holds no qcow2; use raw", s.Storage, s.Type)
 			}
 			place := s.Storage
 			if !s.Shared {
@@ -87,9 +88,9 @@ func (e *exam) checkStorages() {
 			demands[place].gib += disk.SizeGiB
 		}
 	}
-	for _, place := range sortedKeys(demands) {
+	for _, place := range describe.SortedKeys(demands) {
 		if d := demands[place]; float64(d.gib)*gib > d.storage.Avail {
-			e.errorf(d.field, "too little space: new disks take up to %d GiB, and %s has %d GiB free; use smaller disks or another storage",
+			e.ErrorOnce(d.field, "too little space: new disks take up to %d GiB, and %s has %d GiB free; use smaller disks or another storage",
 				d.gib, place, int(d.storage.Avail/gib))
 		}
 	}
@@ -152,9 +153,9 @@ func (e *exam) checkCard(field, host string, bridges []bridge, nic spec.NIC) {
 	switch {
 	case allowed && found.Iface == "":
 		slices.Sort(names)
-		e.errorf(field+".bridge", "host %s has no bridge %q; %s", host, nic.Bridge, suggest.Remedy(nic.Bridge, names))
+		e.ErrorOnce(field+".bridge", "host %s has no bridge %q; %s", host, nic.Bridge, suggest.Remedy(nic.Bridge, names))
 	case found.MTU != 0 && nic.MTU > int(found.MTU):
-		e.errorf(field+".mtu", "%d is more than the %d of %s on %s, so the VMs would not start; use 1 for the bridge's", nic.MTU, found.MTU, nic.Bridge, host)
+		e.ErrorOnce(field+".mtu", "%d is more than the %d of %s on %s, so the VMs would not start; use 1 for the bridge's", nic.MTU, found.MTU, nic.Bridge, host)
 	}
 }
 
@@ -174,7 +175,7 @@ func (e *exam) checkCapacity() {
 			continue
 		}
 		if h.MaxCPU != 0 && uint64(node.Cores) > h.MaxCPU {
-			e.errorf(e.fieldOf(node, "cores", func(o spec.Override) bool { return o.Cores != 0 }),
+			e.ErrorOnce(e.fieldOf(node, "cores", func(o spec.Override) bool { return o.Cores != 0 }),
 				"%d cores are more than host %s has, so the VM would not start; use at most %d", node.Cores, h.Node, h.MaxCPU)
 		}
 		more := node.MemoryMiB
@@ -187,12 +188,12 @@ func (e *exam) checkCapacity() {
 		}
 		wanted[h.Node] += more
 	}
-	for _, name := range sortedKeys(wanted) {
+	for _, name := range describe.SortedKeys(wanted) {
 		h := e.hosts[name]
 		if free := max(int(h.MaxMem/mib)-int(h.Mem/mib), 0); h.MaxMem == 0 {
-			e.problems.Warnf("proxmox.hosts", "the memory of %s was not checked; grant %s Sys.Audit on /nodes/%[1]s", name, e.client.Account)
+			e.Warnf("proxmox.hosts", "the memory of %s was not checked; grant %s Sys.Audit on /nodes/%[1]s", name, e.client.Account)
 		} else if wanted[name] > free {
-			e.errorf("proxmox.hosts", "too little memory: the VMs take %d MiB more on %s, which has %d MiB free; lower memoryMiB, or add a host", wanted[name], name, free)
+			e.ErrorOnce("proxmox.hosts", "too little memory: the VMs take %d MiB more on %s, which has %d MiB free; lower memoryMiB, or add a host", wanted[name], name, free)
 		}
 	}
 }

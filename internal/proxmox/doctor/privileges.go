@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	api "github.com/luthermonson/go-proxmox"
+
+	"github.com/cdk3s/cdk3s/internal/describe"
 )
 
 var vmPrivileges = []string{
@@ -90,13 +92,13 @@ func (e *exam) isPowerless() bool {
 	if held := get[api.Permissions](e, "/access/permissions"); e.err != nil || len(held) > 0 {
 		return false
 	}
-	e.errorf("proxmox", "%s has no privileges at all; give it the role from docs/proxmox.md: %s", e.client.Account, e.grant("/"))
+	e.ErrorOnce("proxmox", "%s has no privileges at all; give it the role from docs/proxmox.md: %s", e.client.Account, e.grant("/"))
 	return true
 }
 
 func (e *exam) reportPrivileges() {
-	for _, path := range sortedKeys(e.missing) {
-		e.errorf("proxmox", "%s lacks %s on %s; add that to its role, or grant another: %s",
+	for _, path := range describe.SortedKeys(e.missing) {
+		e.ErrorOnce("proxmox", "%s lacks %s on %s; add that to its role, or grant another: %s",
 			e.client.Account, strings.Join(e.missing[path], ", "), path, e.grant(path))
 	}
 }

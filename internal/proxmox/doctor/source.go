@@ -12,6 +12,7 @@ import (
 	api "github.com/luthermonson/go-proxmox"
 
 	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/internal/describe"
 	"github.com/cdk3s/cdk3s/internal/proxmox/pve"
 )
 
@@ -34,7 +35,7 @@ func (e *exam) checkSource() {
 
 func (e *exam) checkImage(host string) {
 	if e.client.Major == 8 && e.client.Minor < 4 {
-		e.errorf("proxmox.image", "Proxmox VE 8.%d cannot import a disk image through its API; upgrade to 8.4, or use a template", e.client.Minor)
+		e.ErrorOnce("proxmox.image", "Proxmox VE 8.%d cannot import a disk image through its API; upgrade to 8.4, or use a template", e.client.Minor)
 	}
 	name := cmp.Or(e.Config.Image.Storage, pve.DefaultImageStorage)
 	// Datastore.Allocate deletes the download in a destroy.
@@ -58,11 +59,11 @@ func (e *exam) templateOf(node spec.Node) (template *api.ClusterResource, field 
 	at := slices.IndexFunc(e.guests, func(guest *api.ClusterResource) bool { return guest.VMID == uint64(id) && guest.Type == "qemu" })
 	switch {
 	case at < 0:
-		e.errorf(field, "there is no template %d; %s", id, e.otherTemplates())
+		e.ErrorOnce(field, "there is no template %d; %s", id, e.otherTemplates())
 	case e.guests[at].Template == 0:
-		e.errorf(field, "%d is the VM %s, not a template; convert it with: qm template %[1]d, or %[3]s", id, e.guests[at].Name, e.otherTemplates())
+		e.ErrorOnce(field, "%d is the VM %s, not a template; convert it with: qm template %[1]d, or %[3]s", id, e.guests[at].Name, e.otherTemplates())
 	case e.hosts[e.guests[at].Node] == nil:
-		e.errorf(field, "template %d is on host %s, which is down; start that host", id, e.guests[at].Node)
+		e.ErrorOnce(field, "template %d is on host %s, which is down; start that host", id, e.guests[at].Node)
 	default:
 		return e.guests[at], field
 	}
@@ -85,11 +86,11 @@ func (e *exam) otherTemplates() string {
 // checkReach checks that the provider can clone the template to a node's host.
 func (e *exam) checkReach(node spec.Node, template *api.ClusterResource, field string) {
 	if e.BPG && e.Config.Template == 0 && template.Node != node.Host {
-		e.errorf(field, "template %d is on %s, not on %s; give each host its own, or set template and templateHost", template.VMID, template.Node, node.Host)
+		e.ErrorOnce(field, "template %d is on %s, not on %s; give each host its own, or set template and templateHost", template.VMID, template.Node, node.Host)
 		return
 	}
 	if holder := cmp.Or(e.Config.TemplateHost, e.Config.Hosts[0]); e.BPG && e.Config.Template != 0 && template.Node != holder {
-		e.errorf(field, "template %d is on %s, not on %s; set proxmox.templateHost: %[2]s", template.VMID, template.Node, holder)
+		e.ErrorOnce(field, "template %d is on %s, not on %s; set proxmox.templateHost: %[2]s", template.VMID, template.Node, holder)
 		return
 	}
 	if e.BPG && template.Node == node.Host {
@@ -97,7 +98,7 @@ func (e *exam) checkReach(node spec.Node, template *api.ClusterResource, field s
 	}
 	// From here on, the clone starts on the template's own storage.
 	config := e.configOf(template)
-	for _, slot := range sortedKeys(config) {
+	for _, slot := range describe.SortedKeys(config) {
 		name, _, isVolume := strings.Cut(config.text(slot), ":")
 		if !driveSlot.MatchString(slot) || !isVolume || strings.Contains(config.text(slot), ":iso/") ||
 			!e.need("/storage/"+name, "Datastore.AllocateSpace") || template.Node == node.Host {
@@ -106,7 +107,7 @@ func (e *exam) checkReach(node spec.Node, template *api.ClusterResource, field s
 		_, there := e.storagesOf(node.Host)[name]
 		switch shared := e.storagesOf(template.Node)[name].Shared; {
 		case !there || !bool(shared) && !e.BPG:
-			e.errorf(field, "template %d is on the storage %s of %s, out of the reach of %s; move it to a shared storage, or set templates with one for each host",
+			e.ErrorOnce(field, "template %d is on the storage %s of %s, out of the reach of %s; move it to a shared storage, or set templates with one for each host",
 				template.VMID, name, template.Node, node.Host)
 		case !bool(shared):
 			e.needOnVMs("VM.Migrate")
@@ -116,21 +117,21 @@ func (e *exam) checkReach(node spec.Node, template *api.ClusterResource, field s
 
 func (e *exam) checkBootDisk(node spec.Node, template *api.ClusterResource, field string) {
 	config := e.configOf(template)
-	if !e.BPG && config.text("bios") == "ovmf" && e.first(field+"bios") {
-		e.problems.Warnf(field, "template %d boots with UEFI, but Telmate's clones use BIOS; use an image that boots both ways, as most cloud images do", template.VMID)
+	if !e.BPG && config.text("bios") == "ovmf" {
+		e.WarnOnce(field, "template %d boots with UEFI, but Telmate's clones use BIOS; use an image that boots both ways, as most cloud images do", template.VMID)
 	}
 	slot := bootSlot(config)
 	if slot == "" {
-		e.errorf(field, "template %d has no disk; import a cloud image as %s, as docs/proxmox.md shows", template.VMID, pve.BootDisk)
+		e.ErrorOnce(field, "template %d has no disk; import a cloud image as %s, as docs/proxmox.md shows", template.VMID, pve.BootDisk)
 		return
 	}
 	if slot != pve.BootDisk {
-		e.errorf(field, "template %d boots from %s, but the VMs boot from %s and would get a blank disk there; make the template with its disk as %[3]s",
+		e.ErrorOnce(field, "template %d boots from %s, but the VMs boot from %s and would get a blank disk there; make the template with its disk as %[3]s",
 			template.VMID, slot, pve.BootDisk)
 		return
 	}
 	if size := sizeGiB(config.text(slot)); size > node.DiskGiB {
-		e.errorf(e.diskGiBField(node),
+		e.ErrorOnce(e.diskGiBField(node),
 			"%d GiB is less than the disk of template %d, and a disk cannot shrink; use at least %d", node.DiskGiB, template.VMID, size)
 	}
 }
@@ -138,7 +139,7 @@ func (e *exam) checkBootDisk(node spec.Node, template *api.ClusterResource, fiel
 // bootSlot is the first disk in the boot order or, failing that, any disk.
 func bootSlot(config vmConfig) string {
 	_, order, _ := strings.Cut(config.text("boot"), "order=")
-	for _, slot := range slices.Concat(strings.Split(order, ";"), []string{config.text("bootdisk"), pve.BootDisk}, sortedKeys(config)) {
+	for _, slot := range slices.Concat(strings.Split(order, ";"), []string{config.text("bootdisk"), pve.BootDisk}, describe.SortedKeys(config)) {
 		drive := config.text(slot)
 		bootable := driveSlot.MatchString(slot) && !strings.HasPrefix(slot, "efidisk") && !strings.HasPrefix(slot, "tpmstate")
 		if bootable && drive != "" && !strings.Contains(drive, "media=cdrom") && !strings.Contains(drive, "cloudinit") {

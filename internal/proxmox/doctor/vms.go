@@ -47,14 +47,14 @@ func (e *exam) findVMs() {
 			case (sameID || sameName) && e.isOwn(node, guest):
 				e.own[node.Name] = guest
 			case sameID:
-				e.errorf(e.vmidField(node), "%s would get the VMID %d, which %s on %s has; choose a free one", node.Name, node.VMID, guest.Name, guest.Node)
+				e.ErrorOnce(e.vmidField(node), "%s would get the VMID %d, which %s on %s has; choose a free one", node.Name, node.VMID, guest.Name, guest.Node)
 			case sameName:
-				e.errorf("name", "the name %s is taken by VM %d on %s, which is not at %s; rename the cluster or that VM, or take it over with cdk3s adopt",
+				e.ErrorOnce("name", "the name %s is taken by VM %d on %s, which is not at %s; rename the cluster or that VM, or take it over with cdk3s adopt",
 					node.Hostname, guest.VMID, guest.Node, node.Address)
 			}
 		}
 		if node.VMID != 0 && !visible && e.isTaken(node.VMID) {
-			e.errorf(e.vmidField(node), "%s would get the VMID %d, which a VM has that %s may not see; choose a free one", node.Name, node.VMID, e.client.Account)
+			e.ErrorOnce(e.vmidField(node), "%s would get the VMID %d, which a VM has that %s may not see; choose a free one", node.Name, node.VMID, e.client.Account)
 		}
 	}
 }
@@ -114,7 +114,7 @@ func (e *exam) checkGrownDisks() {
 			if i > 0 {
 				field = e.fieldOf(node, fmt.Sprintf("dataDisks[%d].sizeGiB", i-1), func(o spec.Override) bool { return o.DataDisks != nil })
 			}
-			e.errorf(field, "scsi%d of %s has %d GiB, more than %d, and %s; use at least %[3]d", i, node.Name, size, disk.SizeGiB, outcome)
+			e.ErrorOnce(field, "scsi%d of %s has %d GiB, more than %d, and %s; use at least %[3]d", i, node.Name, size, disk.SizeGiB, outcome)
 		}
 	}
 }

@@ -1,0 +1,124 @@
+// Package describe words what is wrong with a description, in one way for every
+// package that checks one: the field, the value, and the remedy.
+package describe
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/cdk3s/cdk3s/internal/describe/suggest"
+	"github.com/cdk3s/cdk3s/internal/describe/usertext"
+	"github.com/cdk3s/cdk3s/internal/tf"
+)
+
+// Reporter collects findings, as *spec.Problems does.
+type Reporter interface {
+	Errorf(field, format string, args ...any)
+	Warnf(field, format string, args ...any)
+}
+
+// Checker holds values against rules. A method that returns a bool tells
+// whether the value passed, so that a caller can leave out what follows from it.
+type Checker struct {
+	Reporter
+	said map[string]bool
+}
+
+// NewChecker returns a checker that reports to reporter.
+func NewChecker(reporter Reporter) *Checker {
+	return &Checker{Reporter: reporter, said: map[string]bool{}}
+}
+
+// First is true once for each cause, so that a pool's mistake is not repeated
+// for each of its nodes.
+func (c *Checker) First(cause ...string) bool {
+	key := strings.Join(cause, "\x00")
+	said := c.said[key]
+	c.said[key] = true
+	return !said
+}
+
+// ErrorOnce is Errorf, unless it has said the same of the field before.
+func (c *Checker) ErrorOnce(field, format string, args ...any) {
+	if message := fmt.Sprintf(format, args...); c.First(field, message) {
+		c.Errorf(field, "%s", message)
+	}
+}
+
+// WarnOnce is Warnf, unless it has said the same of the field before.
+func (c *Checker) WarnOnce(field, format string, args ...any) {
+	if message := fmt.Sprintf(format, args...); c.First(field, message) {
+		c.Warnf(field, "%s", message)
+	}
+}
+
+// Require reports a setting that is not given.
+func (c *Checker) Require(given bool, field, wanted string) {
+	c.Expect(given, field, "", wanted)
+}
+
+// Expect reports a value that is not as wanted.
+func (c *Checker) Expect(ok bool, field, value, wanted string) bool {
+	switch {
+	case ok:
+	case value == "":
+		c.Errorf(field, "missing; set it to %s", wanted)
+	case usertext.LooksLikeToken(value):
+		c.Errorf(field, "got a CDKTF token, but this must be known at synth; use %s", wanted)
+	default:
+		c.Errorf(field, "got %s; use %s", usertext.Quote(value), wanted)
+	}
+	return ok
+}
+
+// ExpectText is Expect for free text, which may be a token.
+func (c *Checker) ExpectText(ok bool, field, value, wanted string) {
+	c.Expect(ok || tf.HasToken(value), field, value, wanted)
+}
+
+// Form checks a required text, which may be a token, against a pattern.
+func (c *Checker) Form(field, value string, form *regexp.Regexp, wanted string) {
+	c.ExpectText(value != "" && form.MatchString(value), field, value, wanted)
+}
+
+// OneOf checks a word against the known ones, each of which is a what.
+func (c *Checker) OneOf(field, value, what string, known []string) bool {
+	if slices.Contains(known, value) {
+		return true
+	}
+	if value == "" || usertext.LooksLikeToken(value) {
+		return c.Expect(false, field, value, what+", "+suggest.Choices(known))
+	}
+	c.Errorf(field, "%s is not %s; %s", usertext.Quote(value), what, suggest.Remedy(value, known))
+	return false
+}
+
+// OneOfText is OneOf for a word that may be a token.
+func (c *Checker) OneOfText(field, value, what string, known []string) {
+	if !tf.HasToken(value) {
+		c.OneOf(field, value, what, known)
+	}
+}
+
+// Positive checks an optional number, where 0 stands for the default.
+func (c *Checker) Positive(field string, value int) {
+	if value < 0 {
+		c.Errorf(field, "got %d; use a number above 0, or leave it out", value)
+	}
+}
+
+// AtMost checks the length of a list.
+func (c *Checker) AtMost(field string, length, limit int) {
+	if length > limit {
+		c.Errorf(field, "got %d; list at most %d", length, limit)
+	}
+}
+
+// Item is the field of one item of a list.
+func Item(list string, index int) string { return fmt.Sprintf("%s[%d]", list, index) }
+
+// SortedKeys gives findings on a map the same order in every run.
+func SortedKeys[M ~map[string]V, V any](m M) []string { return slices.Sorted(maps.Keys(m)) }
