@@ -12,6 +12,8 @@ import (
 	"testing"
 
 	gocmp "github.com/google/go-cmp/cmp"
+
+	"github.com/cdk3s/cdk3s/lab/internal/site"
 )
 
 // providerRelease is a provider in the lab's mirror.
@@ -40,7 +42,7 @@ func newBindingsModule(tb testing.TB) bindingsModule {
 	tools := cmp.Or(os.Getenv("CDK3S_LAB_TOOLS"), filepath.Join(root, "lab", ".tools"))
 	m := bindingsModule{tb, tb.TempDir(), append(os.Environ(),
 		"PATH="+filepath.Join(tools, "bin")+":"+os.Getenv("PATH"), "TF_CLI_CONFIG_FILE="+filepath.Join(tools, "terraformrc"),
-		"CHECKPOINT_DISABLE=1", "DISABLE_VERSION_CHECK=1", "GOWORK=off",
+		"CHECKPOINT_DISABLE=1", "DISABLE_VERSION_CHECK=1", "GOWORK=off", "CGO_ENABLED=0", "GOFLAGS="+site.GoFlags,
 	)}
 	m.copy(filepath.Join(root, "go.mod"))
 	m.copy(filepath.Join(root, "go.sum"))
@@ -110,6 +112,7 @@ func (m bindingsModule) compile() *os.ProcessState {
 }
 
 func TestBindingsOfWholeProvidersCompile(t *testing.T) {
+	t.Parallel()
 	m := newBindingsModule(t)
 	for p, terraform := range map[providerRelease]string{bpgRelease: "terraform", openstackRelease: "tofu"} {
 		m.bindgen(p, "--terraform", terraform, "--descriptions", "--save-schema", "schema.json")
@@ -133,6 +136,7 @@ func TestBindingsOfWholeProvidersCompile(t *testing.T) {
 }
 
 func TestBindingsSynthesizeWhatStockBindingsDo(t *testing.T) {
+	t.Parallel()
 	synthesize := func(m bindingsModule) (config map[string]any) {
 		m.copy(filepath.Join("testdata", "bindings", "differential", "main.go"))
 		m.run("go", "run", "-gcflags=scratch/...=-N -l", ".")
@@ -158,6 +162,7 @@ func TestBindingsSynthesizeWhatStockBindingsDo(t *testing.T) {
 }
 
 func TestBindingsExpressionsValidate(t *testing.T) {
+	t.Parallel()
 	m := newBindingsModule(t)
 	m.copy(filepath.Join("testdata", "bindings", "expressions", "main.go"))
 	for _, hcl := range []string{"false", "true"} {

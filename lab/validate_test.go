@@ -15,10 +15,10 @@ import (
 )
 
 // newCheckout gives a user, who has no SSH key, a copy of the repository's
-// files as they are now. With a release's flags, Go's cache serves every copy.
+// files as they are now.
 func newCheckout(t testing.TB) *site.Site {
 	t.Helper()
-	s := site.New(t, site.Options{NoGuests: true}).In("cdk3s").WithEnv("CGO_ENABLED=0", "GOFLAGS=-trimpath -buildvcs=false")
+	s := site.New(t, site.Options{NoGuests: true}).In("cdk3s")
 	s.Check(os.RemoveAll(s.Home + "/.ssh"))
 	files := s.Must("git", "-c", "safe.directory="+site.Repo(), "-C", site.Repo(), "ls-files", "-z", "--cached", "--others", "--exclude-standard").Stdout
 	for name := range strings.SplitSeq(strings.TrimSuffix(files, "\x00"), "\x00") {

@@ -20,6 +20,10 @@ const (
 	telmateVariable = "CDK3S_LAB_TELMATE"
 )
 
+// GoFlags are, with cgo off, those of a release. All that the lab builds has
+// them, so that Go compiles a package once, whichever folder it is in.
+const GoFlags = "-trimpath -buildvcs=false"
+
 // shared is what all sites of a run have in common.
 type shared struct {
 	repo, tools, built string
@@ -47,13 +51,13 @@ func NeedTelmate(t testing.TB) {
 }
 
 func (l *shared) find() error {
-	out, err := exec.Command("go", "env", "GOMOD", "GOCACHE", "GOMODCACHE", "GOFLAGS").Output()
+	out, err := exec.Command("go", "env", "GOMOD", "GOCACHE", "GOMODCACHE").Output()
 	if err != nil {
 		return fmt.Errorf("go env: %w", err)
 	}
 	values := strings.Split(string(out), "\n")
 	l.repo = filepath.Dir(filepath.Dir(values[0]))
-	l.goEnv = []string{"GOCACHE=" + values[1], "GOMODCACHE=" + values[2], "GOFLAGS=" + values[3], "GOPROXY=off"}
+	l.goEnv = []string{"GOCACHE=" + values[1], "GOMODCACHE=" + values[2], "CGO_ENABLED=0", "GOFLAGS=" + GoFlags, "GOPROXY=off"}
 	l.tools = cmp.Or(os.Getenv(toolsVariable), filepath.Join(l.repo, "lab/.tools"))
 	// Several clones may share the tools, but not what is built from their sources.
 	l.built = filepath.Join(l.tools, fmt.Sprintf("built-%.6x", sha256.Sum256([]byte(l.repo))))
@@ -83,7 +87,7 @@ func (l *shared) build() error {
 
 // buildProduct runs when a test first calls cdk3s, directly or through cdktf.
 var buildProduct = sync.OnceValue(func() error {
-	return lab.goCommand(".", nil, "build", "-o", lab.built+"/bin/cdk3s", ".")
+	return lab.goCommand(".", lab.goEnv, "build", "-ldflags=-s -w", "-o", lab.built+"/bin/cdk3s", ".")
 })
 
 func (l *shared) load() (err error) {

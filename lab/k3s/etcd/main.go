@@ -10,10 +10,13 @@ import (
 
 	"go.etcd.io/etcd/etcdutl/v3/snapshot"
 	"go.etcd.io/etcd/server/v3/etcdmain"
+	"go.etcd.io/etcd/server/v3/storage/wal"
 	"go.uber.org/zap"
 )
 
 func main() {
+	// Each start sets two segments aside, which in a guest's memory means zeroing them.
+	wal.SegmentSizeBytes = 4 << 20
 	if len(os.Args) != 6 || os.Args[1] != "restore" {
 		etcdmain.Main(os.Args)
 		return
