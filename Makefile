@@ -1,6 +1,6 @@
 # RUN picks tests or benchmarks by name. PARALLEL is how many scenarios run at once.
 RUN ?= .
-PARALLEL ?= 3
+PARALLEL ?= 4
 # VERSION names the archives, and is what their cdk3s --version prints.
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
@@ -26,8 +26,9 @@ dist:
 tools:
 	lab/install.sh
 
+# A scenario in a chain is TestChains/<chain>/<provider>/<name>.
 lab: tools
-	go -C lab test -v -count=1 -p=1 -parallel=$(PARALLEL) -timeout=45m -run='$(RUN)' ./...
+	go -C lab test -v -count=1 -p=1 -parallel=$(PARALLEL) -timeout=45m -run='$(RUN)|TestChains///($(RUN))' ./...
 
 # All of them take about a quarter of an hour; docs/figures.md has their names.
 bench: tools

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"testing"
 	"time"
 
 	"go.yaml.in/yaml/v3"
@@ -68,67 +67,65 @@ func (c *cluster) expectGone(namespace string, objects ...string) {
 	})
 }
 
-func TestAddons(t *testing.T) {
-	scenario(t, func(c *cluster) {
-		system := func(object, path string) string {
-			c.t.Helper()
-			return c.kubectl("-n", "kube-system", "get", object, "-o", "jsonpath="+path)
-		}
-		// Terraform would compose the second text's e and its accent.
-		texts := map[string]string{"composed": awkwardText, "decomposed": awkwardText + " e\u0301"}
-		c.useExampleAddons()
-		c.Write("decomposed.yaml", configMap("decomposed", texts["decomposed"]))
-		c.edit("addons: {composed: {manifest: %q}, decomposed: {file: decomposed.yaml}}", configMap("composed", texts["composed"]))
+func testAddons(c *cluster) {
+	system := func(object, path string) string {
+		c.t.Helper()
+		return c.kubectl("-n", "kube-system", "get", object, "-o", "jsonpath="+path)
+	}
+	// Terraform would compose the second text's e and its accent.
+	texts := map[string]string{"composed": awkwardText, "decomposed": awkwardText + " e\u0301"}
+	c.useExampleAddons()
+	c.Write("decomposed.yaml", configMap("decomposed", texts["decomposed"]))
+	c.edit("addons: {composed: {manifest: %q}, decomposed: {file: decomposed.yaml}}", configMap("composed", texts["composed"]))
 
-		c.step("the range is part of the address plan")
-		c.edit("network: {vip: 192.0.2.10, loadBalancerRange: 192.0.2.11-192.0.2.19}")
-		c.writeDescription()
-		c.expectText(c.Run("cdk3s", "check").Stderr, "network.loadBalancerRange", "192.0.2.11")
+	c.step("the range is part of the address plan")
+	c.edit("network: {vip: 192.0.2.10, loadBalancerRange: 192.0.2.11-192.0.2.19}")
+	c.writeDescription()
+	c.expectText(c.Run("cdk3s", "check").Stderr, "network.loadBalancerRange", "192.0.2.11")
 
-		c.step("the API accepts every object")
-		c.edit("network: {loadBalancerRange: 192.0.2.200-192.0.2.220}")
-		c.deploy()
-		since := time.Now()
-		own := []string{"kube-vip", "kube-vip-cloud-provider"}
-		c.expectApplied(append(own, "addon-apps", "addon-whoami", "addon-cert-manager", "addon-composed", "addon-decomposed"), "controller")
-		c.kubectl("-n", "apps", "get", "limitrange/defaults", "deployment/whoami", "service/whoami")
-		c.expect("the chart", system("helmchart/cert-manager", "{.spec.chart} {.spec.version} {.spec.targetNamespace}"), "cert-manager v1.18.2 cert-manager")
-		c.expect("the chart's values", strings.Fields(system("helmchart/cert-manager", "{.spec.valuesContent}")), "[crds: enabled: true]")
-		c.expect("what a failed upgrade leads to", system("helmchart/cert-manager", "{.spec.failurePolicy}"), "abort")
-		c.expect("the range", system("configmap/kubevip", "{.data.range-global}"), "192.0.2.200-192.0.2.220")
-		c.expect("kube-vip's care for Services", system("daemonset/kube-vip", `{..env[?(@.name=="svc_enable")].value}`), "true")
-		c.expectText(c.on("controller", "cat /etc/rancher/k3s/config.yaml.d/50-cdk3s.yaml"), `"disable+":["servicelb"]`)
-		for name, text := range texts {
-			c.expect("the text of "+name, c.kubectl("get", "configmap", name, "-o", "jsonpath={.data.text}"), text)
-			c.expect("the bytes of "+name, c.on("controller", "sha256sum <"+manifestsFolder+"cdk3s-addon-"+name+".yaml"),
-				fmt.Sprintf("%x  -", sha256.Sum256([]byte(configMap(name, text)))))
-		}
+	c.step("the API accepts every object")
+	c.edit("network: {loadBalancerRange: 192.0.2.200-192.0.2.220}")
+	c.deploy()
+	since := time.Now()
+	own := []string{"kube-vip", "kube-vip-cloud-provider"}
+	c.expectApplied(append(own, "addon-apps", "addon-whoami", "addon-cert-manager", "addon-composed", "addon-decomposed"), "controller")
+	c.kubectl("-n", "apps", "get", "limitrange/defaults", "deployment/whoami", "service/whoami")
+	c.expect("the chart", system("helmchart/cert-manager", "{.spec.chart} {.spec.version} {.spec.targetNamespace}"), "cert-manager v1.18.2 cert-manager")
+	c.expect("the chart's values", strings.Fields(system("helmchart/cert-manager", "{.spec.valuesContent}")), "[crds: enabled: true]")
+	c.expect("what a failed upgrade leads to", system("helmchart/cert-manager", "{.spec.failurePolicy}"), "abort")
+	c.expect("the range", system("configmap/kubevip", "{.data.range-global}"), "192.0.2.200-192.0.2.220")
+	c.expect("kube-vip's care for Services", system("daemonset/kube-vip", `{..env[?(@.name=="svc_enable")].value}`), "true")
+	c.expectText(c.on("controller", "cat /etc/rancher/k3s/config.yaml.d/50-cdk3s.yaml"), `"disable+":["servicelb"]`)
+	for name, text := range texts {
+		c.expect("the text of "+name, c.kubectl("get", "configmap", name, "-o", "jsonpath={.data.text}"), text)
+		c.expect("the bytes of "+name, c.on("controller", "sha256sum <"+manifestsFolder+"cdk3s-addon-"+name+".yaml"),
+			fmt.Sprintf("%x  -", sha256.Sum256([]byte(configMap(name, text)))))
+	}
 
-		c.step("a new controller, edits and removals")
-		c.edit(`
+	c.step("a new controller, edits and removals")
+	c.edit(`
 controllers: {count: 2}
 network: {loadBalancerRange: 192.0.2.200-192.0.2.230}
 addons: {whoami: null, decomposed: null, cert-manager: {chart: {version: v1.19.1, values: {note: %q}}}}`, awkwardText)
-		c.apply()
-		c.expectApplied(append(own, "addon-apps", "addon-cert-manager", "addon-composed"), "controller", "controller2")
-		c.expectGone("apps", "deployment/whoami", "service/whoami")
-		c.expectGone("default", "configmap/decomposed")
-		c.expect("the new range", system("configmap/kubevip", "{.data.range-global}"), "192.0.2.200-192.0.2.230")
-		c.expect("the chart's new version", system("helmchart/cert-manager", "{.spec.version}"), "v1.19.1")
-		var values struct{ Note string }
-		c.Check(yaml.Unmarshal([]byte(system("helmchart/cert-manager", "{.spec.valuesContent}")), &values))
-		c.expect("the chart's new value", values.Note, awkwardText)
-		c.expect("restarts", c.restarted(since, "controller"), "[]")
+	c.apply()
+	c.expectApplied(append(own, "addon-apps", "addon-cert-manager", "addon-composed"), "controller", "controller2")
+	c.expectGone("apps", "deployment/whoami", "service/whoami")
+	c.expectGone("default", "configmap/decomposed")
+	c.expect("the new range", system("configmap/kubevip", "{.data.range-global}"), "192.0.2.200-192.0.2.230")
+	c.expect("the chart's new version", system("helmchart/cert-manager", "{.spec.version}"), "v1.19.1")
+	var values struct{ Note string }
+	c.Check(yaml.Unmarshal([]byte(system("helmchart/cert-manager", "{.spec.valuesContent}")), &values))
+	c.expect("the chart's new value", values.Note, awkwardText)
+	c.expect("restarts", c.restarted(since, "controller"), "[]")
 
-		c.step("the last ones go")
-		since = time.Now()
-		c.edit("addons: null")
-		c.apply()
-		c.expectApplied(own, "controller", "controller2")
-		c.expectGone("kube-system", "helmchart/cert-manager")
-		c.expectGone("default", "configmap/composed")
-		c.expectGone("apps", "limitrange/defaults")
-		c.expect("restarts", c.restarted(since, "controller", "controller2"), "[]")
-		c.expectWhole("controller", "controller2")
-	})
+	c.step("the last ones go")
+	since = time.Now()
+	c.edit("addons: null")
+	c.apply()
+	c.expectApplied(own, "controller", "controller2")
+	c.expectGone("kube-system", "helmchart/cert-manager")
+	c.expectGone("default", "configmap/composed")
+	c.expectGone("apps", "limitrange/defaults")
+	c.expect("restarts", c.restarted(since, "controller", "controller2"), "[]")
+	c.expectWhole("controller", "controller2")
 }

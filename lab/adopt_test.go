@@ -82,10 +82,10 @@ func (c *cluster) footprint() (sums []string) {
 	return sums
 }
 
-// credentials sums up the server's token and authorities.
-func (c *cluster) credentials() string {
+// credentials sums up a server's token and authorities.
+func (c *cluster) credentials(controller string) string {
 	c.t.Helper()
-	return c.on("Master", "cd /var/lib/rancher/k3s/server && sha256sum token tls/*-ca.crt tls/service.key")
+	return c.on(controller, "cd /var/lib/rancher/k3s/server && sha256sum token tls/*-ca.crt tls/service.key")
 }
 
 func TestAdopt(t *testing.T) {
@@ -99,7 +99,7 @@ func TestAdopt(t *testing.T) {
 		c.expectText(report, "Controllers: lab-master,", "The token is random_password.cluster_token.")
 		c.Must("sh", "-ec", strings.Join(regexp.MustCompile(`(?m)^  terraform state rm .*`).FindAllString(report, -1), "\n"))
 		state = c.Read(c.stateFile())
-		start, before, credentials := time.Now(), c.footprint(), c.credentials()
+		start, before, credentials := time.Now(), c.footprint(), c.credentials("Master")
 
 		c.step("a wrong token changes nothing")
 		c.edit("adopted: {tokenFrom: null, tokenVariable: k3s_token}")
@@ -148,7 +148,7 @@ func TestAdopt(t *testing.T) {
 			c.expect(name+" is Ready and schedulable", node.isReady() && !node.Spec.Unschedulable, true)
 		}
 		c.expectKeepsake()
-		c.expect("the token and the authorities", c.credentials(), credentials)
+		c.expect("the token and the authorities", c.credentials("Master"), credentials)
 		c.expectVMsUntouched(start, handMade...)
 		c.expectEmptyPlan()
 	})

@@ -41,6 +41,8 @@ type cluster struct {
 	provider, tool string
 	description    mapping
 	initialized    bool
+	// synthesized is the folder and the description of the last synth.
+	synthesized [2]string
 }
 
 func twoHosts() site.Options {
@@ -55,11 +57,6 @@ func onProviders(t *testing.T, test func(t *testing.T, provider string)) {
 		site.NeedTelmate(t)
 		test(t, "telmate")
 	})
-}
-
-// scenario runs a test with the base description, on each provider.
-func scenario(t *testing.T, test func(c *cluster)) {
-	onProviders(t, func(t *testing.T, provider string) { test(newCluster(t, site.New(t, twoHosts()), provider)) })
 }
 
 func newCluster(t testing.TB, s *site.Site, provider string) *cluster {
@@ -87,11 +84,14 @@ func (c *cluster) edit(format string, args ...any) {
 func merge(into, change mapping) {
 	for key, value := range change {
 		inner, isMapping := value.(mapping)
-		switch existing, wasMapping := into[key].(mapping); {
+		switch {
 		case value == nil:
 			delete(into, key)
-		case isMapping && wasMapping:
-			merge(existing, inner)
+		case isMapping:
+			if _, wasMapping := into[key].(mapping); !wasMapping {
+				into[key] = mapping{}
+			}
+			merge(into[key].(mapping), inner)
 		default:
 			into[key] = value
 		}
@@ -116,17 +116,26 @@ func (c *cluster) stackFile() string { return "cdktf.out/stacks/" + c.name() + "
 
 func (c *cluster) stateFile() string { return "terraform." + c.name() + ".tfstate" }
 
-func (c *cluster) writeDescription() {
+func (c *cluster) describe() string {
 	c.t.Helper()
 	text, err := yaml.Marshal(c.description)
 	c.Check(err)
-	c.Write("cluster.yaml", string(text))
+	return string(text)
 }
 
+func (c *cluster) writeDescription() {
+	c.t.Helper()
+	c.Write("cluster.yaml", c.describe())
+}
+
+// synth does nothing new for an unchanged description, whatever the files that it names hold.
 func (c *cluster) synth() {
 	c.t.Helper()
 	c.writeDescription()
-	c.Must("cdk3s", "synth")
+	if input := [2]string{c.Dir, c.describe()}; input != c.synthesized {
+		c.Must("cdk3s", "synth")
+		c.synthesized = input
+	}
 	c.initialize()
 }
 

@@ -45,36 +45,34 @@ func TestDeploy(t *testing.T) {
 	})
 }
 
-func TestDeployHA(t *testing.T) {
-	scenario(t, func(c *cluster) {
-		c.tool = "tofu"
-		c.edit(`
+func testDeployHA(c *cluster) {
+	c.tool = "tofu"
+	c.edit(`
 network: {vip: 192.0.2.10}
 controllers: {count: 3, taints: ["node-role.kubernetes.io/control-plane:NoSchedule"]}
 workers:
   app: {count: 2, omit: [app1], firstAddress: 192.0.2.20, labels: {tier: app}}
   storage: {count: 1, firstAddress: 192.0.2.40, labels: {node-role.kubernetes.io/storage: "true"}, taints: ["dedicated=storage:NoSchedule"]}`)
-		c.Must("cdk3s", "init")
-		c.writeDescription()
-		c.Must("cdktf", "synth")
-		c.initialize()
-		c.Must(c.command("apply")...)
-		c.saveKubeconfig()
-		c.leaveKeepsake()
-		c.expectCluster("controller", "controller2", "controller3", "app2", "storage1")
+	c.Must("cdk3s", "init")
+	c.writeDescription()
+	c.Must("cdktf", "synth")
+	c.initialize()
+	c.Must(c.command("apply")...)
+	c.saveKubeconfig()
+	c.leaveKeepsake()
+	c.expectCluster("controller", "controller2", "controller3", "app2", "storage1")
 
-		c.expect("the endpoint", c.output("api_endpoint"), "https://192.0.2.10:6443")
-		nodes := c.nodes()
-		c.expect("app2's tier", nodes["app2"].Metadata.Labels["tier"], "app")
-		c.expect("storage1's role", nodes["storage1"].Metadata.Labels["node-role.kubernetes.io/storage"], "true")
-		c.expect("storage1's taints", nodes["storage1"].taints(), "[dedicated=storage:NoSchedule]")
-		c.expect("controller3's taints", nodes["controller3"].taints(), "[node-role.kubernetes.io/control-plane=:NoSchedule]")
-		c.expect("app2's taints", nodes["app2"].taints(), "[]")
+	c.expect("the endpoint", c.output("api_endpoint"), "https://192.0.2.10:6443")
+	nodes := c.nodes()
+	c.expect("app2's tier", nodes["app2"].Metadata.Labels["tier"], "app")
+	c.expect("storage1's role", nodes["storage1"].Metadata.Labels["node-role.kubernetes.io/storage"], "true")
+	c.expect("storage1's taints", nodes["storage1"].taints(), "[dedicated=storage:NoSchedule]")
+	c.expect("controller3's taints", nodes["controller3"].taints(), "[node-role.kubernetes.io/control-plane=:NoSchedule]")
+	c.expect("app2's taints", nodes["app2"].taints(), "[]")
 
-		c.step("the kubeconfig outlives the first controller")
-		c.Check(c.Proxmox.Hang("k3s-controller"))
-		c.kubectl("annotate", "--overwrite", "secret", "keepsake", "written=afterwards")
-		c.expectKeepsake()
-		c.expectEmptyPlan()
-	})
+	c.step("the kubeconfig outlives the first controller")
+	c.Check(c.Proxmox.Hang("k3s-controller"))
+	c.kubectl("annotate", "--overwrite", "secret", "keepsake", "written=afterwards")
+	c.expectKeepsake()
+	c.expectEmptyPlan()
 }

@@ -1,52 +1,45 @@
 package lab
 
-import (
-	"strings"
-	"testing"
-)
+import "strings"
 
-func TestDestroy(t *testing.T) {
-	scenario(t, func(c *cluster) {
-		const remedy = "set operations.abandon: true"
-		expectGone := func() {
-			c.t.Helper()
-			c.expect("the VMs that are left", len(c.Proxmox.VMs()), 0)
-			c.expect("the state", c.Must(c.tool, "-chdir=cdktf.out/stacks/k3s", "state", "list").Stdout, "")
-		}
+func testDestroy(c *cluster) {
+	const remedy = "set operations.abandon: true"
+	expectGone := func() {
+		c.t.Helper()
+		c.expect("the VMs that are left", len(c.Proxmox.VMs()), 0)
+		c.expect("the state", c.Must(c.tool, "-chdir=cdktf.out/stacks/k3s", "state", "list").Stdout, "")
+	}
 
-		c.step("destroy -target takes one VM only, and the next apply clears what it left")
-		c.edit("{network: {vip: 192.0.2.10}, controllers: {count: 3}, workers: {app: {count: 1, firstAddress: 192.0.2.20}}}")
-		c.deploy()
-		c.Must(c.command("destroy", "-target="+c.vmAddress("controller"))...)
-		c.apply()
-		c.expectWhole("controller", "controller2", "controller3", "app1")
-		c.on("controller2", "test ! -e /var/lib/cdk3s/teardown")
+	c.step("destroy -target takes one VM only, and the next apply clears what it left")
+	c.Must(c.command("destroy", "-target="+c.vmAddress("controller"))...)
+	c.apply()
+	c.expectWhole("controller", "controller2", "controller3", "app1", "app2")
+	c.on("controller2", "test ! -e /var/lib/cdk3s/teardown")
 
-		c.step("a healthy cluster goes without a drain, whatever its budgets")
-		c.runPods("app1")
-		c.protectPod("app1")
-		if output := c.destroy(); strings.Contains(output, "draining") {
-			c.t.Fatalf("a node was drained:\n%s", output)
-		}
-		expectGone()
+	c.step("a healthy cluster goes without a drain, whatever its budgets")
+	c.runPods("app1")
+	c.protectPod("app1")
+	if output := c.destroy(); strings.Contains(output, "draining") {
+		c.t.Fatalf("a node was drained:\n%s", output)
+	}
+	expectGone()
 
-		c.step("a dead cluster goes after the step that the error names")
-		c.edit("{network: {vip: null}, controllers: {count: 1}, workers: null}")
-		c.apply()
-		c.Check(c.Proxmox.Hang("k3s-controller"))
-		c.edit("ssh: {timeoutSeconds: 3}")
-		c.expectText(lastError(c.fails("destroy")), remedy)
-		c.trying("operations: {abandon: true}", func() { c.destroy() })
-		expectGone()
+	c.step("a dead cluster goes after the step that the error names")
+	c.edit("{network: {vip: null}, controllers: {count: 1}, workers: null}")
+	c.apply()
+	c.Check(c.Proxmox.Hang("k3s-controller"))
+	c.edit("ssh: {timeoutSeconds: 3}")
+	c.expectText(lastError(c.fails("destroy")), remedy)
+	c.trying("operations: {abandon: true}", func() { c.destroy() })
+	expectGone()
 
-		c.step("so does one whose first deploy never got SSH")
-		c.Check(c.Proxmox.Silence("k3s-controller", true))
-		c.expectText(lastError(c.fails("apply")), `k3s_prepare["controller"]`, "timeout")
-		c.expectText(lastError(c.fails("destroy")), remedy)
-		c.edit("operations: {abandon: true}")
-		c.destroy()
-		expectGone()
-	})
+	c.step("so does one whose first deploy never got SSH")
+	c.Check(c.Proxmox.Silence("k3s-controller", true))
+	c.expectText(lastError(c.fails("apply")), `k3s_prepare["controller"]`, "timeout")
+	c.expectText(lastError(c.fails("destroy")), remedy)
+	c.edit("operations: {abandon: true}")
+	c.destroy()
+	expectGone()
 }
 
 func lastError(output string) string { return output[strings.LastIndex(output, "Error: "):] }

@@ -38,53 +38,45 @@ func TestImage(t *testing.T) {
 	c.expectWhole("controller")
 }
 
-func TestHardware(t *testing.T) {
-	scenario(t, func(c *cluster) {
-		const first, second = "/dev/disk/by-id/scsi-0QEMU_QEMU_HARDDISK_drive-scsi1", "/dev/disk/by-id/scsi-0QEMU_QEMU_HARDDISK_drive-scsi2"
-		c.edit(`controllers:
+func testHardware(c *cluster) {
+	const first, second = "/dev/disk/by-id/scsi-0QEMU_QEMU_HARDDISK_drive-scsi1", "/dev/disk/by-id/scsi-0QEMU_QEMU_HARDDISK_drive-scsi2"
+	c.edit(`controllers:
   pciDevices: [gpu]
   extraNICs: [{bridge: vmbr1, firstAddress: 10.10.0.11/24}]
   dataDisks: [{sizeGiB: 1, mount: /srv/data}, {sizeGiB: 1}]`)
-		c.deploy()
-		c.expectText(c.VM("k3s-controller").Booted["hostpci0"], "mapping=gpu")
+	c.deploy()
+	c.expectText(c.VM("k3s-controller").Booted["hostpci0"], "mapping=gpu")
 
-		c.step("the second card has its address, and the Node keeps the first")
-		c.Check(c.Guests.Network.IP("address add 10.10.0.1/24 dev vmbr1"))
-		connection, err := c.DialContext(c.t.Context(), "tcp", "10.10.0.11:22")
-		c.Check(err)
-		c.Check(connection.Close())
-		c.expect("the Node's address", c.kubectl("get", "nodes", "-o", `jsonpath={..addresses[?(@.type=="InternalIP")].address}`), "192.0.2.11")
+	c.step("the second card has its address, and the Node keeps the first")
+	c.Check(c.Guests.Network.IP("address add 10.10.0.1/24 dev vmbr1"))
+	connection, err := c.DialContext(c.t.Context(), "tcp", "10.10.0.11:22")
+	c.Check(err)
+	c.Check(connection.Close())
+	c.expect("the Node's address", c.kubectl("get", "nodes", "-o", `jsonpath={..addresses[?(@.type=="InternalIP")].address}`), "192.0.2.11")
 
-		c.step("one disk is formatted and mounted, and one is left raw")
-		filesystem := c.on("controller", "echo kept >/srv/data/file && blkid -p -o value -s UUID "+first)
-		expectKept := func(mount string) {
-			c.t.Helper()
-			c.expect("the mount", c.on("controller", "findmnt -nr -o TARGET,FSTYPE -S $(readlink -f "+first+")"), mount+" ext4")
-			c.expect("the filesystem", c.on("controller", "blkid -p -o value -s UUID "+first), filesystem)
-			c.expect("the file", c.on("controller", "cat "+mount+"/file"), "kept")
-		}
-		expectKept("/srv/data")
-		c.expect("the raw disk", c.on("controller", "wipefs "+second), "")
+	c.step("one disk is formatted and mounted, and one is left raw")
+	filesystem := c.on("controller", "echo kept >/srv/data/file && blkid -p -o value -s UUID "+first)
+	expectKept := func(mount string) {
+		c.t.Helper()
+		c.expect("the mount", c.on("controller", "findmnt -nr -o TARGET,FSTYPE -S $(readlink -f "+first+")"), mount+" ext4")
+		c.expect("the filesystem", c.on("controller", "blkid -p -o value -s UUID "+first), filesystem)
+		c.expect("the file", c.on("controller", "cat "+mount+"/file"), "kept")
+	}
+	expectKept("/srv/data")
+	c.expect("the raw disk", c.on("controller", "wipefs "+second), "")
 
-		c.step("a disk with partitions is refused")
-		partitions := c.on("controller", "echo , | sfdisk -q --no-reread --no-tell-kernel "+second+" && sfdisk -d "+second)
-		c.edit("controllers: {dataDisks: [{sizeGiB: 1, mount: /srv/data}, {sizeGiB: 1, mount: /srv/more}]}")
-		c.expectText(c.fails("apply"), "drive-scsi2 holds partitions")
-		c.expect("the partitions", c.on("controller", "sfdisk -d "+second), partitions)
-		expectKept("/srv/data")
+	c.step("a disk with partitions is refused")
+	partitions := c.on("controller", "echo , | sfdisk -q --no-reread --no-tell-kernel "+second+" && sfdisk -d "+second)
+	c.edit("controllers: {dataDisks: [{sizeGiB: 1, mount: /srv/data}, {sizeGiB: 1, mount: /srv/more}]}")
+	c.expectText(c.fails("apply"), "drive-scsi2 holds partitions")
+	c.expect("the partitions", c.on("controller", "sfdisk -d "+second), partitions)
+	expectKept("/srv/data")
 
-		c.step("so is a mount that would hide files")
-		c.on("controller", "mkdir /srv/full && touch /srv/full/.hidden")
-		c.edit("controllers: {dataDisks: [{sizeGiB: 1, mount: /srv/full}, {sizeGiB: 1}]}")
-		c.expectText(c.fails("apply"), "would hide what is in /srv/full")
-		expectKept("/srv/data")
-
-		c.step("another mount and filesystem keep the data, and so does a reboot")
-		c.edit("controllers: {dataDisks: [{sizeGiB: 1, mount: /srv/moved, filesystem: xfs}, {sizeGiB: 1}]}")
-		c.expectText(c.apply(), "drive-scsi1 keeps its ext4")
-		expectKept("/srv/moved")
-		c.Must("cdk3s", "restart", "controller")
-		expectKept("/srv/moved")
-		c.expectWhole("controller")
-	})
+	c.step("another mount and filesystem keep the data, and so does a reboot")
+	c.edit("controllers: {dataDisks: [{sizeGiB: 1, mount: /srv/moved, filesystem: xfs}, {sizeGiB: 1}]}")
+	c.expectText(c.apply(), "drive-scsi1 keeps its ext4")
+	expectKept("/srv/moved")
+	c.Must("cdk3s", "restart", "controller")
+	expectKept("/srv/moved")
+	c.expectWhole("controller")
 }

@@ -40,7 +40,8 @@ func (n kubeNode) taints() []string {
 }
 
 func (c *cluster) kubectlCommand(args ...string) []string {
-	return append([]string{"kubectl", "--kubeconfig", c.Path("kubeconfig"), "--request-timeout=10s"}, args...)
+	// One thread starts it in less CPU time.
+	return append([]string{"GOMAXPROCS=1", "kubectl", "--kubeconfig", c.Path("kubeconfig"), "--request-timeout=10s"}, args...)
 }
 
 // kubectl uses the kubeconfig output, with full TLS checks. It tries again

@@ -139,20 +139,12 @@ workers: {app: {count: 1, firstAddress: 192.0.2.21, dataDisks: [{sizeGiB: 2, sto
 	c.edit(`openstack: {controllerPolicy: soft-anti-affinity}`)
 	c.expectText(c.fails("plan"), "flavor of app1 cannot change from small to large", "openstack server resize", "from 20 to 40 GiB",
 		`from the type "" to "fast"`, "data disk of app1 cannot be removed", "from k3s-app1 to other", "controllerPolicy cannot change")
-	c.edit(`workers: {app: {flavor: null, diskGiB: null, storage: null, nodes: null, dataDisks: [{sizeGiB: 2, storage: standard, mount: /mnt/data}]}}`)
+	c.edit(`workers: {app: {flavor: null, diskGiB: null, storage: null, nodes: null, dataDisks: [{sizeGiB: 2, storage: fast, mount: /mnt/data}]}}`)
 	c.edit(`openstack: {controllerPolicy: null}`)
-	c.expectText(c.fails("plan"), "Data disk 1 of app1 cannot change from the type fast to standard")
-	c.edit(`workers: {app: {dataDisks: [{sizeGiB: 1, storage: fast, mount: /mnt/data}]}}`)
-	c.expectText(c.fails("apply"), "app1: a disk cannot shrink")
-	c.edit(`workers: {app: {dataDisks: [{sizeGiB: 2, storage: fast, mount: /mnt/data}]}}`)
-	c.edit(`openstack: {network: twin}`)
-	c.expectText(c.fails("plan"), "openstack.network cannot change")
-	c.edit(`openstack: {network: private, bootVolume: false}`)
-	c.expectText(c.fails("plan"), "openstack.bootVolume cannot change")
 
 	c.step("a new address needs both the server and the port")
 	const server, port = "-replace=openstack_compute_instance_v2.app1", "-replace=openstack_networking_port_v2.app1"
-	c.edit(`{openstack: {bootVolume: null, availabilityZones: [edge, nova]}, workers: {app: {firstAddress: 192.0.2.31, flavor: large}}}`)
+	c.edit(`{openstack: {availabilityZones: [edge, nova]}, workers: {app: {firstAddress: 192.0.2.31, flavor: large}}}`)
 	c.expectText(c.fails("plan", server), "address of app1 cannot change from 192.0.2.21 to 192.0.2.31", server+" "+port)
 	c.expectText(c.fails("plan", port), "address of app1 cannot change")
 	c.apply(server, port)

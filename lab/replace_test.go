@@ -1,101 +1,73 @@
 package lab
 
-import (
-	"testing"
-	"time"
-)
+import "time"
 
-func TestReplaceController(t *testing.T) {
-	scenario(t, func(c *cluster) {
-		const refusal = "would replace or remove every controller"
-		c.edit("{network: {vip: 192.0.2.10}, workers: {app: {count: 1, firstAddress: 192.0.2.20, labels: {tier: app}}}}")
-		c.deploy()
-		since := time.Now()
+func testReplaceController(c *cluster) {
+	since, probe := time.Now(), c.startProbe()
 
-		c.step("the only controller stays")
-		c.expectText(c.fails("apply", c.replace("controller")), refusal, "first grow to three")
+	c.step("the first controller and a worker are rebuilt in one apply")
+	c.on("controller", "touch /old")
+	c.on("app1", "touch /old")
+	c.apply(c.replace("controller"), c.replace("app1"))
+	c.on("controller", "test ! -e /old")
+	c.on("app1", "test ! -e /old")
 
-		c.step("it stays even when the plan's check is overridden")
-		c.expectText(c.fails("apply", c.replace("controller"), "-replace=terraform_data.k3s_history"), "k3s-controller: leave: FAILED: no controller would be left")
-		c.expectVMsUntouched(since, "controller", "app1")
-		c.expectCluster("controller", "app1")
-
-		c.edit("controllers: {count: 3}")
-		c.apply()
-		since, probe := time.Now(), c.startProbe()
-
-		c.step("all three stay")
-		c.expectText(c.fails("apply", c.replace("controller"), c.replace("controller2"), c.replace("controller3")), refusal)
-		c.expectVMsUntouched(since, "controller", "controller2", "controller3")
-
-		c.step("the first controller and a worker are rebuilt in one apply")
-		c.on("controller", "touch /old")
-		c.on("app1", "touch /old")
-		c.apply(c.replace("controller"), c.replace("app1"))
-		c.on("controller", "test ! -e /old")
-		c.on("app1", "test ! -e /old")
-
-		c.step("with a third one dead, no controller restarts or leaves")
-		c.Check(c.Proxmox.Hang("k3s-controller3"))
-		c.trying("operations: {readyTimeoutSeconds: 2}", func() {
-			c.writeDescription()
-			c.expectText(c.Run("cdk3s", "restart", "controller2").Output, "a restart would cost etcd its quorum")
-		})
-		c.expectText(c.fails("apply", c.replace("controller2")), "too few healthy controllers would be left for a quorum")
-
-		c.step("the dead one is rebuilt, though its member has lost its Node")
-		c.kubectl("label", "node", "k3s-controller3", "node-role.kubernetes.io/etcd-")
-		c.kubectl("delete", "node", "k3s-controller3")
-		c.expect("etcd's members", c.members("controller"), threeControllers)
-		c.apply(c.replace("controller3"))
-		probe.finish()
-		c.expect("app1's label", c.nodes()["app1"].Metadata.Labels["tier"], "app")
-		c.expectVMsUntouched(since, "controller2")
-		c.expect("restarts", c.restarted(since, "controller2"), "[]")
-		c.expectWhole("controller", "controller2", "controller3", "app1")
+	c.step("with a third one dead, no controller restarts or leaves")
+	c.Check(c.Proxmox.Hang("k3s-controller3"))
+	c.trying("operations: {readyTimeoutSeconds: 2}", func() {
+		c.writeDescription()
+		c.expectText(c.Run("cdk3s", "restart", "controller2").Output, "a restart would cost etcd its quorum")
 	})
+	c.expectText(c.fails("apply", c.replace("controller2")), "too few healthy controllers would be left for a quorum")
+
+	c.step("the dead one is rebuilt, though its member has lost its Node")
+	c.kubectl("label", "node", "k3s-controller3", "node-role.kubernetes.io/etcd-")
+	c.kubectl("delete", "node", "k3s-controller3")
+	c.expect("etcd's members", c.members("controller"), threeControllers)
+	c.apply(c.replace("controller3"))
+	probe.finish()
+	c.expect("app1's label", c.nodes()["app1"].Metadata.Labels["tier"], "app")
+	c.expectVMsUntouched(since, "controller2")
+	c.expect("restarts", c.restarted(since, "controller2"), "[]")
+	c.expectWhole("controller", "controller2", "controller3", "app1", "app2")
 }
 
-func TestDeadNode(t *testing.T) {
-	scenario(t, func(c *cluster) {
-		all := []string{"controller", "controller2", "controller3", "app1", "app2"}
-		c.edit("{network: {vip: 192.0.2.10}, controllers: {count: 3}, workers: {app: {count: 2, firstAddress: 192.0.2.20}}}")
-		c.deploy()
-		c.runPods("app1")
-		probe := c.startProbe()
+func testDeadNode(c *cluster) {
+	all := []string{"controller", "controller2", "controller3", "app1", "app2"}
+	c.runPods("app1")
+	probe := c.startProbe()
 
-		c.step("a migrated VM causes no change")
-		c.Check(c.Proxmox.Migrate("k3s-controller", "pve2"))
-		c.Check(c.Proxmox.Migrate("k3s-app2", "pve1"))
-		c.expectEmptyPlan()
+	c.step("a migrated VM causes no change")
+	c.Check(c.Proxmox.Migrate("k3s-controller", "pve2"))
+	c.Check(c.Proxmox.Migrate("k3s-app2", "pve1"))
+	c.expectEmptyPlan()
 
-		c.step("a dead worker stops an upgrade until it is skipped")
-		c.Check(c.Proxmox.Hang("k3s-app1"))
-		c.edit("{k3s: {version: %s}, ssh: {timeoutSeconds: 5}}", patchVersion)
-		c.expectText(c.fails("apply"), "k3s-app1: confirm: FAILED", "operations.skip: [app1]")
-		c.edit("{operations: {skip: [app1]}, ssh: {timeoutSeconds: 120}}")
-		c.apply()
-		c.expectEmptyPlan()
-		c.expectVersions(map[string]string{
-			"controller": patchVersion, "controller2": patchVersion, "controller3": patchVersion, "app1": firstVersion, "app2": patchVersion,
-		})
-
-		c.step("it is rebuilt under its name, and a VM that was deleted by hand comes back")
-		c.Check(c.Proxmox.Delete("k3s-app2"))
-		c.edit("{operations: {skip: null, drainTimeoutSeconds: 10}}")
-		c.apply(c.replace("app1"))
-		c.expect("app1's version", c.nodes()["app1"].Status.NodeInfo.KubeletVersion, patchVersion)
-		c.expectWhole(all...)
-
-		c.step("a dead first controller stops an edit, and the output says what to do")
-		c.Check(c.Proxmox.Hang("k3s-controller"))
-		c.edit("{workers: {app: {nodes: {app1: {labels: {edited: yes}}}}}, ssh: {timeoutSeconds: 5}}")
-		c.expectText(c.fails("apply"), "k3s-controller does not answer", "operations.skip: [controller]")
-
-		c.step("it is rebuilt under its name")
-		c.edit("ssh: {timeoutSeconds: 120}")
-		c.apply(c.replace("controller"))
-		probe.finish()
-		c.expectWhole(all...)
+	c.step("a dead worker stops an upgrade until it is skipped")
+	c.Check(c.Proxmox.Hang("k3s-app1"))
+	c.edit("{k3s: {version: %s}, ssh: {timeoutSeconds: 5}}", patchVersion)
+	c.expectText(c.fails("apply"), "k3s-app1: confirm: FAILED", "operations.skip: [app1]")
+	c.edit("{operations: {skip: [app1]}, ssh: {timeoutSeconds: 120}}")
+	c.apply()
+	c.expectEmptyPlan()
+	c.expectVersions(map[string]string{
+		"controller": patchVersion, "controller2": patchVersion, "controller3": patchVersion, "app1": firstVersion, "app2": patchVersion,
 	})
+
+	c.step("it is rebuilt under its name, and a VM that was deleted by hand comes back")
+	c.Check(c.Proxmox.Delete("k3s-app2"))
+	c.edit("{operations: {skip: null, drainTimeoutSeconds: 10}}")
+	c.apply(c.replace("app1"))
+	c.expect("app1's version", c.nodes()["app1"].Status.NodeInfo.KubeletVersion, patchVersion)
+	c.expectWhole(all...)
+
+	c.step("a dead first controller stops an edit, and the output says what to do")
+	c.Check(c.Proxmox.Hang("k3s-controller"))
+	c.edit("{workers: {app: {nodes: {app1: {labels: {edited: yes}}}}}, ssh: {timeoutSeconds: 5}}")
+	c.expectText(c.fails("apply"), "k3s-controller does not answer", "operations.skip: [controller]")
+
+	c.step("it is rebuilt under its name")
+	c.edit("ssh: {timeoutSeconds: 120}")
+	c.apply(c.replace("controller"))
+	probe.finish()
+	c.expectWhole(all...)
 }

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"testing"
 	"time"
 
 	"github.com/cdk3s/cdk3s/lab/internal/release"
@@ -63,74 +62,72 @@ func (c *cluster) expectNote(text string) {
 	c.expect("the note", c.kubectl("get", "configmap", "note", "-o", "jsonpath={.data.text}"), text)
 }
 
-func TestRestore(t *testing.T) {
-	scenario(t, func(c *cluster) {
-		bucket, keys := c.useBucket()
-		c.edit(`
+func testRestore(c *cluster) {
+	bucket, keys := c.useBucket()
+	c.edit(`
 k3s: {settings: {etcd-snapshot-compress: true}}
 backups: {schedule: "@every 5s", retention: 2, restore: mistyped}
 workers: {app: {count: 2, firstAddress: 192.0.2.20}}
 addons: {old: {manifest: %q}}`, configMap("old", "removed after the snapshot"))
 
-		c.step("a restore that fails starts no cluster")
-		printed := c.fails("apply")
-		c.expectText(printed, "bootstrap: FAILED: k3s could not restore mistyped")
-		c.on("controller", "! systemctl is-active k3s")
+	c.step("a restore that fails starts no cluster")
+	printed := c.fails("apply")
+	c.expectText(printed, "bootstrap: FAILED: k3s could not restore mistyped")
+	c.on("controller", "! systemctl is-active k3s")
 
-		c.step("snapshots come on schedule, and hold no Secret in the clear")
-		c.edit("backups: {restore: null}")
-		printed += c.deploy()
-		c.expectRetention(bucket, 2)
-		c.writeNote("before the snapshot")
-		snapshot := c.saveSnapshot("early")
-		c.on("controller", "cd /root && python3 -m zipfile -e "+snapshotsFolder+snapshot+" . && grep -q 'before the snapshot' early-* && "+
-			"grep -q secrets/default/keepsake early-* && ! grep -q 'written first' early-*")
+	c.step("snapshots come on schedule, and hold no Secret in the clear")
+	c.edit("backups: {restore: null}")
+	printed += c.deploy()
+	c.expectRetention(bucket, 2)
+	c.writeNote("before the snapshot")
+	snapshot := c.saveSnapshot("early")
+	c.on("controller", "cd /root && python3 -m zipfile -e "+snapshotsFolder+snapshot+" . && grep -q 'before the snapshot' early-* && "+
+		"grep -q secrets/default/keepsake early-* && ! grep -q 'written first' early-*")
 
-		c.step("a live cluster refuses a restore, and changes after its snapshot")
-		since := time.Now()
-		c.writeNote("after the snapshot")
-		c.trying("backups: {restore: "+snapshot+"}", func() {
-			c.expectText(c.fails("apply"), "a controller still holds the cluster, so nothing was restored")
-		})
-		c.edit("{workers: {app: {count: 3, omit: [app2]}}, addons: null}")
-		printed += c.apply()
-		c.expect("restarts", c.restarted(since, "controller", "app1"), "[]")
-		c.expectNote("after the snapshot")
+	c.step("a live cluster refuses a restore, and changes after its snapshot")
+	since := time.Now()
+	c.writeNote("after the snapshot")
+	c.trying("backups: {restore: "+snapshot+"}", func() {
+		c.expectText(c.fails("apply"), "a controller still holds the cluster, so nothing was restored")
+	})
+	c.edit("{workers: {app: {count: 3, omit: [app2]}}, addons: null}")
+	printed += c.apply()
+	c.expect("restarts", c.restarted(since, "controller", "app1"), "[]")
+	c.expectNote("after the snapshot")
 
-		c.step("a restore from the bucket brings back the data, with today's nodes and add-ons")
-		c.Check(c.Proxmox.Delete("k3s-controller"))
-		c.expectText(c.fails("plan"), "set backups.restore and operations.abandon: true")
-		since = time.Now()
-		c.edit("{backups: {schedule: null, restore: %s}, operations: {abandon: true}, controllers: {count: 2}}", snapshot)
-		printed += c.apply()
-		c.expectNote("before the snapshot")
-		c.expectCluster("controller", "controller2", "app1", "app3")
-		c.expectGone("default", "configmap/old")
-		c.expectVMsUntouched(since, "app1", "app3")
-		c.expect("workers that dropped what they knew", slices.Sorted(slices.Values(c.restarted(since, "app1", "app3"))), "[app1 app3]")
-		c.expectNoSecret("Terraform's output", printed, keys)
-		c.expectNoSecret("the JSON", c.Read(c.stackFile()), keys)
-		c.expectNoSecret("the state", c.Read(c.stateFile()), keys)
+	c.step("a restore from the bucket brings back the data, with today's nodes and add-ons")
+	c.Check(c.Proxmox.Delete("k3s-controller"))
+	c.expectText(c.fails("plan"), "set backups.restore and operations.abandon: true")
+	since = time.Now()
+	c.edit("{backups: {schedule: null, restore: %s}, operations: {abandon: true}, controllers: {count: 2}}", snapshot)
+	printed += c.apply()
+	c.expectNote("before the snapshot")
+	c.expectCluster("controller", "controller2", "app1", "app3")
+	c.expectGone("default", "configmap/old")
+	c.expectVMsUntouched(since, "app1", "app3")
+	c.expect("workers that dropped what they knew", slices.Sorted(slices.Values(c.restarted(since, "app1", "app3"))), "[app1 app3]")
+	c.expectNoSecret("Terraform's output", printed, keys)
+	c.expectNoSecret("the JSON", c.Read(c.stackFile()), keys)
+	c.expectNoSecret("the state", c.Read(c.stateFile()), keys)
 
-		c.step("it runs once, whether its line stays or goes")
-		since = time.Now()
-		c.writeNote("after the restore")
-		for _, edit := range []string{"{operations: {abandon: null}, controllers: {labels: {restored: once}}}", "backups: {restore: null}"} {
-			c.edit("%s", edit)
-			c.apply()
-			c.expectNote("after the restore")
-		}
-		c.expect("restarts", c.restarted(since, "controller", "controller2", "app1", "app3"), "[]")
-
-		c.step("a restore from a file waits for the file")
-		copied := c.Read(filepath.Join(c.VM("k3s-controller").Guest.Root(), snapshotsFolder, c.saveSnapshot("late")))
-		c.writeNote("lost")
-		c.Check(c.Proxmox.Delete("k3s-controller2"))
-		c.edit("{backups: {restore: /root/copy.zip}, operations: {abandon: true}, controllers: {count: 1}, workers: null}")
-		c.expectText(c.fails("apply", c.replace("controller")), "there is no /root/copy.zip on this controller. Copy the snapshot there, and apply again")
-		c.Check(os.WriteFile(filepath.Join(c.VM("k3s-controller").Guest.Root(), "root/copy.zip"), []byte(copied), 0o600))
+	c.step("it runs once, whether its line stays or goes")
+	since = time.Now()
+	c.writeNote("after the restore")
+	for _, edit := range []string{"{operations: {abandon: null}, controllers: {labels: {restored: once}}}", "backups: {restore: null}"} {
+		c.edit("%s", edit)
 		c.apply()
 		c.expectNote("after the restore")
-		c.expectWhole("controller")
-	})
+	}
+	c.expect("restarts", c.restarted(since, "controller", "controller2", "app1", "app3"), "[]")
+
+	c.step("a restore from a file waits for the file")
+	copied := c.Read(filepath.Join(c.VM("k3s-controller").Guest.Root(), snapshotsFolder, c.saveSnapshot("late")))
+	c.writeNote("lost")
+	c.Check(c.Proxmox.Delete("k3s-controller2"))
+	c.edit("{backups: {restore: /root/copy.zip}, operations: {abandon: true}, controllers: {count: 1}, workers: null}")
+	c.expectText(c.fails("apply", c.replace("controller")), "there is no /root/copy.zip on this controller. Copy the snapshot there, and apply again")
+	c.Check(os.WriteFile(filepath.Join(c.VM("k3s-controller").Guest.Root(), "root/copy.zip"), []byte(copied), 0o600))
+	c.apply()
+	c.expectNote("after the restore")
+	c.expectWhole("controller")
 }

@@ -2,7 +2,6 @@ package lab
 
 import (
 	"strings"
-	"testing"
 	"time"
 
 	"github.com/cdk3s/cdk3s/lab/internal/pve"
@@ -19,53 +18,51 @@ func (c *cluster) expectFailureWithin(stated time.Duration, parts ...string) {
 	}
 }
 
-func TestResume(t *testing.T) {
-	scenario(t, func(c *cluster) {
-		c.edit("{controllers: {count: 3}, workers: {app: {count: 2, firstAddress: 192.0.2.20}}}")
+func testResume(c *cluster) {
+	c.edit("%s", labelledWorkers)
 
-		c.step("a failed clone")
-		heal := c.Proxmox.Fail(pve.Fault{Call: "clone", VM: "k3s-app2", Message: "no space left on the storage"})
-		c.expectFailureWithin(0, c.vmAddress("app2"), "no space left on the storage")
-		c.expect("downloads before every VM exists", len(c.Releases.Requests()), 0)
-		heal()
+	c.step("a failed clone")
+	heal := c.Proxmox.Fail(pve.Fault{Call: "clone", VM: "k3s-app2", Message: "no space left on the storage"})
+	c.expectFailureWithin(0, c.vmAddress("app2"), "no space left on the storage")
+	c.expect("downloads before every VM exists", len(c.Releases.Requests()), 0)
+	heal()
 
-		c.step("a bad checksum")
-		c.Check(c.Proxmox.Silence("k3s-app2", true))
-		c.Releases.Corrupt("k3s")
-		c.expectFailureWithin(0, "k3s-controller2: prepare: FAILED: the checksum of k3s is")
-		c.expect("what was installed", c.on("controller", "ls /usr/local/bin | grep -c k3s || true"), "0")
-		c.Releases.Reset()
+	c.step("a bad checksum")
+	c.Check(c.Proxmox.Silence("k3s-app2", true))
+	c.Releases.Corrupt("k3s")
+	c.expectFailureWithin(0, "k3s-controller2: prepare: FAILED: the checksum of k3s is")
+	c.expect("what was installed", c.on("controller", "ls /usr/local/bin | grep -c k3s || true"), "0")
+	c.Releases.Reset()
 
-		c.step("an apply killed while the first controller starts, after downloads that fail at first")
-		c.Releases.FailNext(3)
-		apply := c.Start(c.command("apply")...)
-		apply.WaitFor("bootstrap: starting k3s")
-		c.Eventually(time.Minute, c.succeeds("controller", "test -d /var/lib/rancher/k3s/server/db/etcd/member/wal"))
-		apply.Kill()
+	c.step("an apply killed while the first controller starts, after downloads that fail at first")
+	c.Releases.FailNext(3)
+	apply := c.Start(c.command("apply")...)
+	apply.WaitFor("bootstrap: starting k3s")
+	c.Eventually(time.Minute, c.succeeds("controller", "test -d /var/lib/rancher/k3s/server/db/etcd/member/wal"))
+	apply.Kill()
 
-		c.step("an apply killed while the second joins")
-		apply = c.Start(c.command("apply")...)
-		apply.WaitFor("k3s-controller2: join: starting k3s")
-		output := apply.Kill().Output
-		c.expectText(output, "the cluster exists already")
-		const identity = "/usr/local/bin/k3s kubectl get namespace kube-system -o jsonpath={.metadata.uid}"
-		c.Eventually(time.Minute, c.succeeds("controller", identity))
-		first := c.on("controller", identity)
+	c.step("an apply killed while the second joins")
+	apply = c.Start(c.command("apply")...)
+	apply.WaitFor("k3s-controller2: join: starting k3s")
+	output := apply.Kill().Output
+	c.expectText(output, "the cluster exists already")
+	const identity = "/usr/local/bin/k3s kubectl get namespace kube-system -o jsonpath={.metadata.uid}"
+	c.Eventually(time.Minute, c.succeeds("controller", identity))
+	first := c.on("controller", identity)
 
-		c.step("a node that never answers")
-		c.edit("ssh: {timeoutSeconds: 10}")
-		c.expectFailureWithin(20*time.Second, "k3s-app2: confirm: FAILED: the install step did not finish", "192.0.2.21 did not answer on SSH within 10 s", "operations.skip: [app2]")
-		c.Check(c.Proxmox.Silence("k3s-app2", false))
+	c.step("a node that never answers")
+	c.edit("ssh: {timeoutSeconds: 10}")
+	c.expectFailureWithin(20*time.Second, "k3s-app2: confirm: FAILED: the install step did not finish", "192.0.2.21 did not answer on SSH within 10 s", "operations.skip: [app2]")
+	c.Check(c.Proxmox.Silence("k3s-app2", false))
 
-		c.step("the next apply finishes the job")
-		c.edit("ssh: {timeoutSeconds: 120}")
-		if output := c.deploy(); strings.Contains(output, "starting a new cluster") {
-			c.t.Fatalf("a second cluster was started:\n%s", output)
-		}
-		for _, controller := range []string{"controller", "controller2", "controller3"} {
-			c.expect("the cluster on "+controller, c.on(controller, identity), first)
-		}
-		c.expect("the VMs", len(c.Proxmox.VMs()), 5)
-		c.expectWhole("controller", "controller2", "controller3", "app1", "app2")
-	})
+	c.step("the next apply finishes the job")
+	c.edit("ssh: {timeoutSeconds: 120}")
+	if output := c.deploy(); strings.Contains(output, "starting a new cluster") {
+		c.t.Fatalf("a second cluster was started:\n%s", output)
+	}
+	for _, controller := range []string{"controller", "controller2", "controller3"} {
+		c.expect("the cluster on "+controller, c.on(controller, identity), first)
+	}
+	c.expect("the VMs", len(c.Proxmox.VMs()), 5)
+	c.expectWhole("controller", "controller2", "controller3", "app1", "app2")
 }

@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"testing"
 	"time"
 
 	"github.com/cdk3s/cdk3s/lab/internal/pve"
@@ -14,134 +13,124 @@ import (
 
 var threeControllers = []string{"controller", "controller2", "controller3"}
 
-func TestUpgrade(t *testing.T) {
-	scenario(t, func(c *cluster) {
-		workers := []string{"app1", "app2", "app3"}
-		all := slices.Concat(threeControllers, workers)
-		c.edit("{controllers: {count: 3}, workers: {app: {count: 3, firstAddress: 192.0.2.20}}}")
-		c.deploy()
-		c.runPods(workers...)
-		deployed, probe := time.Now(), c.startProbe()
-		versions := func(version string) map[string]string {
-			want := map[string]string{}
-			for _, node := range all {
-				want[node] = version
-			}
-			return want
+func testUpgrade(c *cluster) {
+	workers := []string{"app1", "app2", "app3"}
+	all := slices.Concat(threeControllers, workers)
+	c.runPods(workers...)
+	deployed, probe := time.Now(), c.startProbe()
+	versions := func(version string) map[string]string {
+		want := map[string]string{}
+		for _, node := range all {
+			want[node] = version
 		}
+		return want
+	}
 
-		c.step("controllers one by one, then workers two at a time")
-		c.edit("{k3s: {version: %s}, operations: {parallelWorkers: 2}}", patchVersion)
-		c.apply()
-		c.expect("the first restarts", c.restarted(deployed, all...)[:3], threeControllers)
-		c.expect("the most controllers down", c.mostDown(deployed, threeControllers...), 1)
-		c.expect("the pods after the drains", c.pods(), "[]")
-		c.expectVersions(versions(patchVersion))
-		c.on("controller", "ls /var/lib/rancher/k3s/server/db/snapshots/before-upgrade-from-v1.36.4-k3s1*")
-		probe.finish()
-		c.expect("the most workers drained at once", probe.mostCordoned, 2)
+	c.step("controllers one by one, then workers two at a time")
+	c.edit("{k3s: {version: %s}, operations: {parallelWorkers: 2}}", patchVersion)
+	c.apply()
+	c.expect("the first restarts", c.restarted(deployed, all...)[:3], threeControllers)
+	c.expect("the most controllers down", c.mostDown(deployed, threeControllers...), 1)
+	c.expect("the pods after the drains", c.pods(), "[]")
+	c.expectVersions(versions(patchVersion))
+	c.on("controller", "ls /var/lib/rancher/k3s/server/db/snapshots/before-upgrade-from-v1.36.4-k3s1*")
+	probe.finish()
+	c.expect("the most workers drained at once", probe.mostCordoned, 2)
 
-		c.step("a controller that does not come back stops the rollout")
-		since, probe := time.Now(), c.startProbe()
-		const fault = "mkdir -p /etc/k3s-lab && echo " + nextVersion + " > /etc/k3s-lab/"
-		c.on("controller2", fault+"fail-start")
-		c.edit("{k3s: {version: %s}, operations: {parallelWorkers: 1}}", nextVersion)
-		c.expectText(c.fails("apply"), "k3s-controller2: change: the last lines of journalctl -u k3s", "k3s-controller2: change: FAILED")
-		c.expect("restarts", c.restarted(since, all...), "[controller controller2]")
-		c.on("controller2", "rm /etc/k3s-lab/fail-start")
+	c.step("a controller that does not come back stops the rollout")
+	since, probe := time.Now(), c.startProbe()
+	const fault = "mkdir -p /etc/k3s-lab && echo " + nextVersion + " > /etc/k3s-lab/"
+	c.on("controller2", fault+"fail-start")
+	c.edit("{k3s: {version: %s}, operations: {parallelWorkers: 1}}", nextVersion)
+	c.expectText(c.fails("apply"), "k3s-controller2: change: the last lines of journalctl -u k3s", "k3s-controller2: change: FAILED")
+	c.expect("restarts", c.restarted(since, all...), "[controller controller2]")
+	c.on("controller2", "rm /etc/k3s-lab/fail-start")
 
-		c.step("so does a worker")
-		for _, worker := range workers {
-			c.on(worker, fault+"fail-start")
-		}
-		c.expectText(c.fails("apply"), "install: FAILED", "admit: FAILED: not started, because k3s-app")
-		c.expect("the workers that were touched", len(c.restarted(since, workers...)), 1)
+	c.step("so does a worker")
+	for _, worker := range workers {
+		c.on(worker, fault+"fail-start")
+	}
+	c.expectText(c.fails("apply"), "install: FAILED", "admit: FAILED: not started, because k3s-app")
+	c.expect("the workers that were touched", len(c.restarted(since, workers...)), 1)
 
-		c.step("a later apply resumes it")
-		for _, worker := range workers {
-			c.on(worker, "rm /etc/k3s-lab/fail-start")
-		}
-		c.apply()
-		probe.finish()
-		c.expect("the most controllers down", c.mostDown(since, threeControllers...), 1)
-		c.expect("the most workers down", c.mostDown(since, workers...), 1)
-		c.expect("the most workers drained at once", probe.mostCordoned, 1)
-		c.expect("restarts of the first controller", c.restarted(since, "controller"), "[controller]")
-		c.expectVersions(versions(nextVersion))
-		c.expectVMsUntouched(deployed, all...)
-		c.expectWhole(all...)
-	})
+	c.step("a later apply resumes it")
+	for _, worker := range workers {
+		c.on(worker, "rm /etc/k3s-lab/fail-start")
+	}
+	c.apply()
+	probe.finish()
+	c.expect("the most controllers down", c.mostDown(since, threeControllers...), 1)
+	c.expect("the most workers down", c.mostDown(since, workers...), 1)
+	c.expect("the most workers drained at once", probe.mostCordoned, 1)
+	c.expect("restarts of the first controller", c.restarted(since, "controller"), "[controller]")
+	c.expectVersions(versions(nextVersion))
+	c.expectVMsUntouched(deployed, all...)
+	c.expectWhole(all...)
 }
 
-func TestReconfigure(t *testing.T) {
-	scenario(t, func(c *cluster) {
-		all := append(slices.Clone(threeControllers), "app1", "app2")
-		c.edit(`{controllers: {count: 3}, workers: {app: {count: 2, firstAddress: 192.0.2.20,
-  labels: {tier: app, zone: a}, taints: ["dedicated=app:NoSchedule", "spot:PreferNoSchedule"]}}}`)
-		c.deploy()
-		deployed, probe := time.Now(), c.startProbe()
+func testReconfigure(c *cluster) {
+	all := append(slices.Clone(threeControllers), "app1", "app2")
+	deployed, probe := time.Now(), c.startProbe()
 
-		c.step("settings roll one node at a time, and their text stays text")
-		const text = `a ${b} %{c} $(touch /ran) "d" 'e' \f`
-		c.edit("k3s: {settings: {kubelet-arg: [max-pods=99], default-runtime: %q}}", text)
-		c.apply()
-		c.expect("the first restarts", c.restarted(deployed, all...)[:3], threeControllers)
-		c.expect("all restarts", len(c.restarted(deployed, all...)), len(all))
-		c.expect("the most nodes down", c.mostDown(deployed, all...), 1)
-		const setting = `python3 -c 'import json; print(json.load(open("/etc/rancher/k3s/config.yaml.d/50-cdk3s.yaml"))["%s"])'; test ! -e /ran`
-		c.expect("the setting", c.on("app2", fmt.Sprintf(setting, "default-runtime")), text)
+	c.step("settings roll one node at a time, and their text stays text")
+	const text = `a ${b} %{c} $(touch /ran) "d" 'e' \f`
+	c.edit("k3s: {settings: {kubelet-arg: [max-pods=99], default-runtime: %q}}", text)
+	c.apply()
+	c.expect("the first restarts", c.restarted(deployed, all...)[:3], threeControllers)
+	c.expect("all restarts", len(c.restarted(deployed, all...)), len(all))
+	c.expect("the most nodes down", c.mostDown(deployed, all...), 1)
+	const setting = `python3 -c 'import json; print(json.load(open("/etc/rancher/k3s/config.yaml.d/50-cdk3s.yaml"))["%s"])'; test ! -e /ran`
+	c.expect("the setting", c.on("app2", fmt.Sprintf(setting, "default-runtime")), text)
 
-		c.step("a setting that stops k3s is rolled back, on a controller and on a worker")
-		since := time.Now()
-		c.edit("k3s: {settings: {kube-apiserver-arg: [no-such-flag=1]}}")
-		c.expectText(c.fails("apply"), "no-such-flag", "k3s-controller: change: FAILED: k3s did not start with the new settings, and runs with the previous ones again")
-		c.expectCluster(all...)
-		c.edit("{k3s: {settings: {kube-apiserver-arg: null}}, workers: {app: {settings: {kubelet-arg: [no-such-flag=1]}}}}")
-		c.expectText(c.fails("apply"), "install: FAILED: k3s did not start with the new settings, and runs with the previous ones again")
-		c.expectCluster(all...)
-		c.expect("the nodes that were touched", len(c.restarted(since, all...)), 2)
+	c.step("a setting that stops k3s is rolled back, on a controller and on a worker")
+	since := time.Now()
+	c.edit("k3s: {settings: {kube-apiserver-arg: [no-such-flag=1]}}")
+	c.expectText(c.fails("apply"), "no-such-flag", "k3s-controller: change: FAILED: k3s did not start with the new settings, and runs with the previous ones again")
+	c.expectCluster(all...)
+	c.edit("{k3s: {settings: {kube-apiserver-arg: null}}, workers: {app: {settings: {kubelet-arg: [no-such-flag=1]}}}}")
+	c.expectText(c.fails("apply"), "install: FAILED: k3s did not start with the new settings, and runs with the previous ones again")
+	c.expectCluster(all...)
+	c.expect("the nodes that were touched", len(c.restarted(since, all...)), 2)
 
-		c.step("labels, taints and a further SSH key need no restart and no drain")
-		c.runPods("app1", "app2")
-		since = time.Now()
-		c.kubectl("label", "node", "k3s-app1", "theirs=kept")
-		c.kubectl("taint", "node", "k3s-app1", "theirs=kept:NoSchedule")
-		newKey := filepath.Join(c.Home, ".ssh/second")
-		c.Must("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", newKey)
-		c.edit(`{workers: {app: {settings: null, labels: {tier: web, zone: null, node-role.kubernetes.io/web: ""}, taints: ["dedicated=web:NoSchedule", "gpu:NoSchedule"]}},
+	c.step("labels, taints and a further SSH key need no restart and no drain")
+	c.runPods("app1", "app2")
+	since = time.Now()
+	c.kubectl("label", "node", "k3s-app1", "theirs=kept")
+	c.kubectl("taint", "node", "k3s-app1", "theirs=kept:NoSchedule")
+	newKey := filepath.Join(c.Home, ".ssh/second")
+	c.Must("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", newKey)
+	c.edit(`{workers: {app: {settings: null, labels: {tier: web, zone: null, node-role.kubernetes.io/web: ""}, taints: ["dedicated=web:NoSchedule", "gpu:NoSchedule"]}},
   controllers: {labels: {rack: r1}}, ssh: {privateKeyFile: ~/.ssh/id_ed25519, publicKeys: [%q, %q]}}`, c.PublicKey, c.Read(newKey+".pub"))
-		c.apply()
-		nodes := c.nodes()
-		labels := nodes["app1"].Metadata.Labels
-		_, hasZone := labels["zone"]
-		_, hasRole := labels["node-role.kubernetes.io/web"]
-		c.expect("app1's tier, their label, zone and role", []any{labels["tier"], labels["theirs"], hasZone, hasRole}, "[web kept false true]")
-		c.expect("app1's taints", nodes["app1"].taints(), "[dedicated=web:NoSchedule gpu=:NoSchedule theirs=kept:NoSchedule]")
-		c.expect("controller2's rack", nodes["controller2"].Metadata.Labels["rack"], "r1")
+	c.apply()
+	nodes := c.nodes()
+	labels := nodes["app1"].Metadata.Labels
+	_, hasZone := labels["zone"]
+	_, hasRole := labels["node-role.kubernetes.io/web"]
+	c.expect("app1's tier, their label, zone and role", []any{labels["tier"], labels["theirs"], hasZone, hasRole}, "[web kept false true]")
+	c.expect("app1's taints", nodes["app1"].taints(), "[dedicated=web:NoSchedule gpu=:NoSchedule theirs=kept:NoSchedule]")
+	c.expect("controller2's rack", nodes["controller2"].Metadata.Labels["rack"], "r1")
 
-		c.step("the key in use cannot be revoked; after a switch it can")
-		c.edit("ssh: {publicKeys: [%q]}", c.Read(newKey+".pub"))
-		c.expectText(c.fails("apply"), "this would revoke the key that Terraform logs in with")
-		c.edit("ssh: {privateKeyFile: ~/.ssh/second}")
-		c.apply()
-		for _, address := range []string{"192.0.2.12", "192.0.2.21"} {
-			c.expect("a login with the new key", c.logIn(newKey, address), 0)
-			c.expect("a login with the revoked key", c.logIn(filepath.Join(c.Home, ".ssh/id_ed25519"), address), 255)
-		}
+	c.step("the key in use cannot be revoked; after a switch it can")
+	c.edit("ssh: {publicKeys: [%q]}", c.Read(newKey+".pub"))
+	c.expectText(c.fails("apply"), "this would revoke the key that Terraform logs in with")
 
-		c.step("the admin certificate renews 100 days before its end")
-		before := c.Read("kubeconfig")
-		c.ageAdminCertificate(100 * 24 * time.Hour)
-		c.apply()
-		if c.Read("kubeconfig") == before {
-			c.t.Fatal("the kubeconfig is the same")
-		}
-		probe.finish()
-		c.expect("restarts", c.restarted(since, all...), "[]")
-		c.expect("the pods", c.pods(), "[app1 app2]")
-		c.expectVMsUntouched(deployed, all...)
-		c.expectWhole(all...)
-	})
+	c.step("in the same apply, the admin certificate renews 100 days before its end")
+	c.edit("ssh: {privateKeyFile: ~/.ssh/second}")
+	before := c.Read("kubeconfig")
+	c.ageAdminCertificate(100 * 24 * time.Hour)
+	c.apply()
+	for _, address := range []string{"192.0.2.12", "192.0.2.21"} {
+		c.expect("a login with the new key", c.logIn(newKey, address), 0)
+		c.expect("a login with the revoked key", c.logIn(filepath.Join(c.Home, ".ssh/id_ed25519"), address), 255)
+	}
+	if c.Read("kubeconfig") == before {
+		c.t.Fatal("the kubeconfig is the same")
+	}
+	probe.finish()
+	c.expect("restarts", c.restarted(since, all...), "[]")
+	c.expect("the pods", c.pods(), "[app1 app2]")
+	c.expectVMsUntouched(deployed, all...)
+	c.expectWhole(all...)
 }
 
 // logIn gives the status of an SSH login with just this key.
@@ -159,46 +148,43 @@ func (c *cluster) ageAdminCertificate(left time.Duration) {
 	c.Write(c.stateFile(), before+`"type": "tls_locally_signed_cert"`+strings.Replace(after, end, aged, 1))
 }
 
-func TestResize(t *testing.T) {
-	scenario(t, func(c *cluster) {
-		all := append(slices.Clone(threeControllers), "app1")
-		c.edit("{controllers: {count: 3}, workers: {app: {count: 1, firstAddress: 192.0.2.20, dataDisks: [{sizeGiB: 1, mount: /srv/data}]}}}")
-		c.deploy()
-		c.runPods("app1", "controller2")
-		c.on("app1", "echo kept > /srv/data/file")
-		since, probe := time.Now(), c.startProbe()
-		gibibytes := func(path string) string {
-			return c.on("app1", "df -B1G --output=size "+path+" | tail -n 1")
-		}
+func testResize(c *cluster) {
+	resized := append(slices.Clone(threeControllers), "app1")
+	all := append(slices.Clone(resized), "app2")
+	c.runPods("app1", "controller2")
+	c.on("app1", "echo kept > /srv/data/file")
+	since, probe := time.Now(), c.startProbe()
+	gibibytes := func(path string) string {
+		return c.on("app1", "df -B1G --output=size "+path+" | tail -n 1")
+	}
 
-		c.step("a data disk grows at once")
-		c.edit("workers: {app: {diskGiB: 30, dataDisks: [{sizeGiB: 3, mount: /srv/data}]}}")
-		output := c.apply()
-		c.expect("the data disk's bytes", c.on("app1", "blockdev --getsize64 $(findmnt -no SOURCE /srv/data)"), 3<<30)
-		if c.Exec("k3s-app1", "setpriv --dump | grep -q 'bounding set.*sys_resource'").Code == 0 {
-			c.expect("its filesystem", gibibytes("/srv/data"), "3")
-		} else {
-			c.step("without CAP_SYS_RESOURCE the kernel grows no mounted filesystem, so only the attempt shows")
-			c.expectText(output, "did not grow", "Permission denied to resize filesystem")
-		}
+	c.step("a data disk grows at once")
+	c.edit("workers: {app: {nodes: {app1: {diskGiB: 30, dataDisks: [{sizeGiB: 3, mount: /srv/data}]}}}}")
+	output := c.apply()
+	c.expect("the data disk's bytes", c.on("app1", "blockdev --getsize64 $(findmnt -no SOURCE /srv/data)"), 3<<30)
+	if c.Exec("k3s-app1", "setpriv --dump | grep -q 'bounding set.*sys_resource'").Code == 0 {
+		c.expect("its filesystem", gibibytes("/srv/data"), "3")
+	} else {
+		c.step("without CAP_SYS_RESOURCE the kernel grows no mounted filesystem, so only the attempt shows")
+		c.expectText(output, "did not grow", "Permission denied to resize filesystem")
+	}
 
-		c.step("cores and memory stay pending")
-		c.edit("{controllers: {memoryMiB: 3072}, workers: {app: {cores: 3}}}")
-		c.expectText(c.apply(), "k3s-app1: install: its new size (3 cores, 2048 MiB) is pending", "k3s-controller3: prepare: its new size", "run: cdk3s restart")
-		c.expect("stops and restarts", c.Proxmox.Events(since, pve.HardStopped, pve.ShutDown, pve.Rebooted), "[]")
-		c.expect("the cores before the restart", c.on("app1", "nproc"), "2")
+	c.step("cores and memory stay pending")
+	c.edit("{controllers: {memoryMiB: 3072}, workers: {app: {nodes: {app1: {cores: 3}}}}}")
+	c.expectText(c.apply(), "k3s-app1: install: its new size (3 cores, 2048 MiB) is pending", "k3s-controller3: prepare: its new size", "run: cdk3s restart")
+	c.expect("stops and restarts", c.Proxmox.Events(since, pve.HardStopped, pve.ShutDown, pve.Rebooted), "[]")
+	c.expect("the cores before the restart", c.on("app1", "nproc"), "2")
 
-		c.step("one command restarts the nodes one by one")
-		c.expectText(c.Must("cdk3s", "restart").Output, "evicting pod default/controller2", "evicting pod default/app1", "Nodes restarted: 4.")
-		probe.finish()
-		c.expect("restarts", c.restarted(since, all...), all)
-		c.expect("the most nodes down", c.mostDown(since, all...), 1)
-		c.expect("hard stops", c.Proxmox.Events(since, pve.HardStopped), "[]")
-		c.expect("the root filesystem", gibibytes("/"), "30")
-		c.expect("the cores", c.on("app1", "nproc"), "3")
-		c.expect("the memory", c.on("controller3", "awk '/MemTotal/ { print $2 / 1024 }' /proc/meminfo"), "3072")
-		c.expect("the data", c.on("app1", "cat /srv/data/file"), "kept")
-		c.expectText(c.Must("cdk3s", "restart").Output, "Nodes restarted: 0.")
-		c.expectWhole(all...)
-	})
+	c.step("one command restarts the nodes one by one")
+	c.expectText(c.Must("cdk3s", "restart").Output, "evicting pod default/controller2", "evicting pod default/app1", "Nodes restarted: 4.")
+	probe.finish()
+	c.expect("restarts", c.restarted(since, all...), resized)
+	c.expect("the most nodes down", c.mostDown(since, all...), 1)
+	c.expect("hard stops", c.Proxmox.Events(since, pve.HardStopped), "[]")
+	c.expect("the root filesystem", gibibytes("/"), "30")
+	c.expect("the cores", c.on("app1", "nproc"), "3")
+	c.expect("the memory", c.on("controller3", "awk '/MemTotal/ { print $2 / 1024 }' /proc/meminfo"), "3072")
+	c.expect("the data", c.on("app1", "cat /srv/data/file"), "kept")
+	c.expectText(c.Must("cdk3s", "restart").Output, "Nodes restarted: 0.")
+	c.expectWhole(all...)
 }

@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"testing"
 	"time"
 )
 
@@ -112,45 +111,43 @@ func (c *cluster) files(node string, asRoot bool) map[string]string {
 	return files
 }
 
-func TestSecrets(t *testing.T) {
-	scenario(t, func(c *cluster) {
-		c.edit("{controllers: {count: 2}, workers: {app: {count: 1, firstAddress: 192.0.2.20}}}")
-		c.synth()
-		printed := c.Must(c.command("plan")...).Output
-		stop := watchArguments()
-		applied := c.deploy()
-		arguments := stop()
-		c.expectWhole("controller", "controller2", "app1")
-		secrets := c.secrets()
-		c.expect("the number of secrets", len(secrets), 10)
+func testSecrets(c *cluster) {
+	c.edit("{controllers: {count: 2}, workers: {app: {count: 1, firstAddress: 192.0.2.20}}}")
+	c.synth()
+	printed := c.Must(c.command("plan")...).Output
+	stop := watchArguments()
+	applied := c.deploy()
+	arguments := stop()
+	c.expectWhole("controller", "controller2", "app1")
+	secrets := c.secrets()
+	c.expect("the number of secrets", len(secrets), 10)
 
-		c.expectText(applied, "k3s-controller2: prepare: downloading k3s", "k3s-controller2: join: Ready", "k3s-app1: install: starting k3s")
-		c.expectText(arguments, "k3s agent", "curl")
-		printed += applied + c.Must(c.command("plan", "-destroy")...).Output + c.Must(c.command("plan", c.replace("app1"))...).Output
-		if strings.Contains(printed, "(remote-exec): (output suppressed") {
-			c.t.Errorf("a step's log is hidden:\n%s", printed)
-		}
-		c.expectNoSecret("the JSON", c.Read(c.stackFile()), secrets)
-		c.expectNoSecret("Terraform's output", printed, secrets)
-		c.expectNoSecret("a process's arguments", arguments, secrets)
+	c.expectText(applied, "k3s-controller2: prepare: downloading k3s", "k3s-controller2: join: Ready", "k3s-app1: install: starting k3s")
+	c.expectText(arguments, "k3s agent", "curl")
+	printed += applied + c.Must(c.command("plan", "-destroy")...).Output + c.Must(c.command("plan", c.replace("app1"))...).Output
+	if strings.Contains(printed, "(remote-exec): (output suppressed") {
+		c.t.Errorf("a step's log is hidden:\n%s", printed)
+	}
+	c.expectNoSecret("the JSON", c.Read(c.stackFile()), secrets)
+	c.expectNoSecret("Terraform's output", printed, secrets)
+	c.expectNoSecret("a process's arguments", arguments, secrets)
 
-		for _, node := range []string{"controller", "controller2", "app1"} {
-			c.expectNoSecret("the Proxmox config of "+node, fmt.Sprint(c.VM(c.hostname(node)).Config), secrets)
-			c.expectNoSecret("the journal of "+node, c.on(node, "journalctl -o cat"), secrets)
-			for path, text := range c.files(node, false) {
-				c.expectNoSecret(path+" on "+node+", which all can read", text, secrets)
-			}
+	for _, node := range []string{"controller", "controller2", "app1"} {
+		c.expectNoSecret("the Proxmox config of "+node, fmt.Sprint(c.VM(c.hostname(node)).Config), secrets)
+		c.expectNoSecret("the journal of "+node, c.on(node, "journalctl -o cat"), secrets)
+		for path, text := range c.files(node, false) {
+			c.expectNoSecret(path+" on "+node+", which all can read", text, secrets)
 		}
+	}
 
-		onWorker := c.files("app1", true)
-		if !holds(onWorker["/etc/rancher/k3s/config.yaml.d/50-cdk3s.yaml"], secrets["random_password.k3s_agent_token"]) {
-			c.t.Fatal("the search misses the agent token where it is")
-		}
-		delete(secrets, "random_password.k3s_agent_token")
-		for path, text := range onWorker {
-			c.expectNoSecret(path+" on the worker", text, secrets)
-		}
-		denied := c.Exec("k3s-app1", "/usr/local/bin/k3s kubectl --kubeconfig /var/lib/rancher/k3s/agent/kubelet.kubeconfig get secret keepsake")
-		c.expectText(denied.Output, "Forbidden")
-	})
+	onWorker := c.files("app1", true)
+	if !holds(onWorker["/etc/rancher/k3s/config.yaml.d/50-cdk3s.yaml"], secrets["random_password.k3s_agent_token"]) {
+		c.t.Fatal("the search misses the agent token where it is")
+	}
+	delete(secrets, "random_password.k3s_agent_token")
+	for path, text := range onWorker {
+		c.expectNoSecret(path+" on the worker", text, secrets)
+	}
+	denied := c.Exec("k3s-app1", "/usr/local/bin/k3s kubectl --kubeconfig /var/lib/rancher/k3s/agent/kubelet.kubeconfig get secret keepsake")
+	c.expectText(denied.Output, "Forbidden")
 }

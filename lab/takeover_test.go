@@ -1,0 +1,70 @@
+package lab
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// deployRelease applies the stack that a release made of its description.
+func (c *cluster) deployRelease(release string) {
+	c.t.Helper()
+	frozen := func(extension string) []byte {
+		text, err := os.ReadFile(filepath.Join("testdata/releases", release, c.provider+extension))
+		c.Check(err)
+		return text
+	}
+	c.description = mapping{}
+	c.Check(yaml.Unmarshal(frozen(".yaml"), &c.description))
+	c.Write(c.stackFile(), string(frozen(".tf.json")))
+	c.Must(c.command("init")...)
+	c.Must(c.command("apply")...)
+	c.saveKubeconfig()
+	c.leaveKeepsake()
+}
+
+// testTakeover leaves the scaling in to testShrink, which follows it in its chain.
+func testTakeover(release string) func(*cluster) {
+	return func(c *cluster) {
+		all := slices.Concat(threeControllers, []string{"app1", "app2", "app3"})
+		credentials := func() (sums []string) {
+			for _, node := range threeControllers {
+				sums = append(sums, c.credentials(node))
+			}
+			return sums
+		}
+		c.deployRelease(release)
+		c.runPods("app1", "controller2")
+		c.on("app1", "echo kept >/srv/data/file")
+		since, inState, onNodes, kubeconfig := time.Now(), c.secrets(), credentials(), c.Read("kubeconfig")
+		expectUnchanged := func() {
+			c.t.Helper()
+			c.expectVMsUntouched(since, all...)
+			c.expect("restarts", c.restarted(since, all...), "[]")
+			c.expect("the state's tokens and keys are the same", maps.Equal(c.secrets(), inState), true)
+			c.expect("the controllers' token and authorities", credentials(), onNodes)
+			c.expect("the kubeconfig is the same", c.Read("kubeconfig") == kubeconfig, true)
+			c.expect("the pods", c.pods(), "[app1 controller2]")
+			c.expect("the data", c.on("app1", "mountpoint -q /srv/data && cat /srv/data/file"), "kept")
+			c.expectApplied([]string{"kube-vip", "addon-greeting"}, threeControllers...)
+			c.expectWhole(all...)
+		}
+
+		c.step("today's stack takes the cluster over")
+		c.apply()
+		expectUnchanged()
+
+		c.step("today's steps run on the records of the release")
+		c.edit("{controllers: {labels: {rack: r1}}, workers: {app: {labels: {tier: null, rack: r1}}}}")
+		c.apply()
+		for name, node := range c.nodes() {
+			c.expect("the format of the records on "+name, c.on(name, "cat /var/lib/cdk3s/format"), 1)
+			c.expect("the rack and the tier of "+name, []string{node.Metadata.Labels["rack"], node.Metadata.Labels["tier"]}, "[r1 ]")
+		}
+		expectUnchanged()
+	}
+}
