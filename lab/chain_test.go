@@ -16,7 +16,7 @@ type link struct {
 	run   func(c *cluster)
 }
 
-// chains take about equally long, and all start at once.
+// chains all start at once, and the other tests wait for the longest.
 var chains = map[string][]link{
 	"rollout": {
 		{"TestResume", "", testResume},
