@@ -49,7 +49,7 @@ func (c Config) arguments() *attached.ContainerAttachedClusterConfig {
 	if len(c.Annotations) > 0 {
 		annotations := map[string]*string{}
 		for key, value := range c.Annotations {
-			annotations[key] = new(tf.Escape(value))
+			annotations[key] = tfarg.String(tf.Text(value))
 		}
 		arguments.Annotations = &annotations
 	}

@@ -15,6 +15,7 @@ import (
 	attached "github.com/cdk3s/cdk3s/generated/google/containerattachedcluster"
 	installer "github.com/cdk3s/cdk3s/generated/google/datagooglecontainerattachedinstallmanifest"
 	"github.com/cdk3s/cdk3s/generated/google/provider"
+	"github.com/cdk3s/cdk3s/internal/tf"
 	"github.com/cdk3s/cdk3s/internal/tf/tfarg"
 )
 
@@ -135,10 +136,10 @@ func (b builder) identity(stack cdktf.TerraformStack) *attached.ContainerAttache
 	if b.config.JWKS == "" {
 		// templatestring() came with 1.9.
 		stack.AddOverride(new("terraform.required_version"), ">= 1.9.0")
-		keys = jwks(b.local, *b.cluster.ServiceAccountPublicKey())
+		keys = tf.Expr(jwks(b.local, *b.cluster.ServiceAccountPublicKey()))
 	}
 	// The API takes bytes, which JSON has in base64.
-	return &attached.ContainerAttachedClusterOidcConfig{IssuerUrl: tfarg.Text(issuers[0]), Jwks: new("${base64encode(" + keys + ")}")}
+	return &attached.ContainerAttachedClusterOidcConfig{IssuerUrl: tfarg.Text(issuers[0]), Jwks: tfarg.String(tf.Exprf("base64encode(%s)", keys))}
 }
 
 // addInstaller applies the agent through which Google first reaches the cluster.

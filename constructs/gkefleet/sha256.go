@@ -27,7 +27,7 @@ const blockBits, rounds = 512, 64
 func sha256Bits(local localFunc, message string, length int) string {
 	blocks := (length + 1 + 64 + blockBits - 1) / blockBits
 	padded := local("sha256_message", fmt.Sprintf(`${format("%%s1%%0%db", %s, %d)}`, blocks*blockBits-length-1, message, length))
-	round := local("sha256_round", tf.Escape(roundTemplate()))
+	round := local("sha256_round", string(tf.Text(roundTemplate()).Template()))
 
 	primes := firstPrimes(rounds)
 	var initial strings.Builder

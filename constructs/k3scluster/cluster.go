@@ -15,6 +15,7 @@ import (
 
 	"github.com/cdk3s/cdk3s/constructs/machine"
 	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/internal/rollout"
 )
 
 // Config holds the arguments of NewK3sCluster.
@@ -34,8 +35,7 @@ type Config struct {
 type K3sCluster struct {
 	constructs.Construct
 
-	graph    *graph
-	ready    cdktf.TerraformResource
+	rollout  *rollout.Rollout
 	warnings spec.Problems
 	tokens   map[string]*string
 }
@@ -89,24 +89,24 @@ func NewK3sCluster(scope constructs.Construct, id string, config Config) (cluste
 	constructs.NewConstruct_Override(cluster, scope, &id)
 	claim(stack, config.Prefix, resolved)
 
-	g := newGraph(cluster, stack, config.Prefix, resolved)
-	g.addSecrets()
-	if err := g.addMachines(config.Machines, g.addPins(config.Machines.Name()), g.addDiskGuard()); err != nil {
+	if cluster.rollout, err = rollout.Add(cluster, namesStart(config.Prefix), resolved, config.Machines); err != nil {
 		return nil, err
 	}
-	g.addValues()
-	g.addDepartures()
-	g.addControllers()
-	g.addHistory()
-	g.addWorkers()
-	cluster.graph, cluster.ready = g, g.addReady()
-	g.addOutputs()
 	return cluster, nil
+}
+
+func namesStart(prefix string) string {
+	if prefix == "" {
+		return ""
+	}
+	return prefix + "_"
 }
 
 // Fqn makes the cluster a valid entry of DependsOn. In another stack, such an
 // entry puts that stack after the cluster's.
-func (c *K3sCluster) Fqn() *string { return cdktf.Lazy_StringValue(&dependency{c.ready}, nil) }
+func (c *K3sCluster) Fqn() *string {
+	return cdktf.Lazy_StringValue(&dependency{c.rollout.Ready()}, nil)
+}
 
 // dependency is an entry of depends_on. From another stack CDKTF would name an
 // output of the remote state, where Terraform takes only a whole object.
@@ -126,7 +126,7 @@ func (d *dependency) Produce(context cdktf.IResolveContext) *string {
 func (c *K3sCluster) Warnings() spec.Problems { return slices.Clone(c.warnings) }
 
 // Spec returns the description with its defaults filled in.
-func (c *K3sCluster) Spec() spec.Cluster { return c.graph.Cluster }
+func (c *K3sCluster) Spec() spec.Cluster { return c.rollout.Cluster.Cluster }
 
 // Nodes lists the nodes with their VMs: the controllers, then each pool by name.
-func (c *K3sCluster) Nodes() []machine.Machine { return slices.Clone(c.graph.group.Machines) }
+func (c *K3sCluster) Nodes() []machine.Machine { return slices.Clone(c.rollout.Machines) }

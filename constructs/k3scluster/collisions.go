@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/terraform-cdk-go/cdktf"
 
 	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/internal/node"
 )
 
 // Each cluster leaves what it uses in the stack's metadata, for the next to see.
@@ -24,9 +25,9 @@ func addressClaim(cluster spec.Cluster, address string) string {
 
 func addressesOf(resolved spec.Resolved) []string {
 	if vip := resolved.Cluster.Network.VIP; vip != "" {
-		return append(addresses(resolved.Nodes), vip)
+		return append(node.Addresses(resolved.Nodes), vip)
 	}
-	return addresses(resolved.Nodes)
+	return node.Addresses(resolved.Nodes)
 }
 
 func claim(stack cdktf.TerraformStack, prefix string, resolved spec.Resolved) {

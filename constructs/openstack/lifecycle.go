@@ -1,99 +1,92 @@
 package openstack
 
 import (
-	"fmt"
-
-	"github.com/hashicorp/terraform-cdk-go/cdktf"
-
 	"github.com/cdk3s/cdk3s/constructs/spec"
 	"github.com/cdk3s/cdk3s/internal/tf"
 	"github.com/cdk3s/cdk3s/internal/tf/tfarg"
 )
 
-// An ignored argument has the state's value at plan time. So a postcondition
-// can refuse an edit before anything is touched, while -replace still works.
-
 // dataDisksKey is the server's metadata entry with its number of data disks.
 const dataDisksKey = "cdk3s-data-disks"
 
-// pin refuses a plan in which the condition does not hold.
-func pin(condition, format string, args ...any) *cdktf.Postcondition {
-	return &cdktf.Postcondition{Condition: ref(condition), ErrorMessage: new(fmt.Sprintf(format, args...))}
-}
-
-func (b *builder) rebuild(node spec.Node) string {
-	return "rebuild the node with: terraform apply -replace=" + b.serverOf(node)
+func (b *builder) rebuild(node spec.Node) tf.Template {
+	return tf.Templatef("rebuild the node with: terraform apply -replace=%s", b.serverOf(node))
 }
 
 // addressPin is on both the server and its port, since neither may take a new
 // address without the other.
-func (b *builder) addressPin(node spec.Node, current string) *cdktf.Postcondition {
-	return pin(fmt.Sprintf("try(%s, %q) == %[2]q", current, node.Address),
-		`The address of %s cannot change from ${try(%s, "")} to %s. Undo the edit, or %s -replace=%s`,
-		node.Name, current, node.Address, b.rebuild(node), b.portOf(node))
+func (b *builder) addressPin(node spec.Node, was tf.Expr) tf.Condition {
+	return tf.Pin{
+		What: "The address of " + tf.Text(node.Name), Was: was, Now: tf.Text(node.Address),
+		Remedy: tf.Templatef(". Undo the edit, or %s -replace=%s", b.rebuild(node), b.portOf(node)),
+	}.Postcondition()
 }
 
-func (b *builder) portLifecycle(node spec.Node) *cdktf.TerraformResourceLifecycle {
-	return &cdktf.TerraformResourceLifecycle{
-		IgnoreChanges: []string{"network_id", "fixed_ip"},
-		Postcondition: &[]*cdktf.Postcondition{
-			b.addressPin(node, "self.fixed_ip[0].ip_address"),
-			pin("self.network_id == "+b.network, "openstack.network cannot change: %s is on the network ${self.network_id}. Set it back.", node.Name),
-		},
+func (b *builder) portLifecycle(node spec.Node) tf.Lifecycle {
+	return tf.Lifecycle{
+		IgnoreChanges: tf.Ignored{Arguments: []string{"network_id", "fixed_ip"}},
+		Postconditions: []tf.Condition{b.addressPin(node, "self.fixed_ip[0].ip_address"), {
+			Holds:   tf.Exprf("self.network_id == %s.id", b.network),
+			Message: tf.Templatef("openstack.network cannot change: %s is on the network ${self.network_id}. Set it back.", tf.Text(node.Name)),
+		}},
 	}
 }
 
-func (b *builder) serverLifecycle(node spec.Node) *cdktf.TerraformResourceLifecycle {
-	pins := []*cdktf.Postcondition{
-		b.addressPin(node, "self.network[0].fixed_ip_v4"),
-		pin(fmt.Sprintf("self.name == %q", node.Hostname),
-			"The hostname of %s cannot change from ${self.name} to %s. Undo the edit, or %s", node.Name, node.Hostname, b.rebuild(node)),
+func (b *builder) serverLifecycle(node spec.Node) tf.Lifecycle {
+	name := tf.Text(node.Name)
+	checks := []tf.Condition{b.addressPin(node, "self.network[0].fixed_ip_v4"), {
+		Holds:   tf.Exprf("self.name == %s", tf.Text(node.Hostname)),
+		Message: tf.Templatef("The hostname of %s cannot change from ${self.name} to %s. Undo the edit, or %s", name, tf.Text(node.Hostname), b.rebuild(node)),
+	}, {
 		// A flavor that the cloud has deleted reads as "".
-		pin(fmt.Sprintf(`contains(["", %s], self.flavor_name)`, tfarg.Operand(node.Flavor)),
-			"The flavor of %s cannot change from ${self.flavor_name} to %s, since a resize stops the server. Undo the edit; "+
-				"or drain the node, resize it with openstack server resize, confirm, and apply again; or %s",
-			node.Name, tf.Escape(node.Flavor), b.rebuild(node)),
-		pin(fmt.Sprintf("(length(self.block_device) > 0) == %t", *b.config.BootVolume),
-			"openstack.bootVolume cannot change: %s was built on it. Set it back.", node.Name),
+		Holds: tf.Exprf(`contains(["", %s], self.flavor_name)`, tfarg.Operand(node.Flavor)),
+		Message: tf.Templatef("The flavor of %s cannot change from ${self.flavor_name} to %s, since a resize stops the server. Undo the edit; "+
+			"or drain the node, resize it with openstack server resize, confirm, and apply again; or %s", name, tf.Text(node.Flavor), b.rebuild(node)),
+	}, {
+		Holds:   tf.Exprf("(length(self.block_device) > 0) == %s", tf.Bool(*b.config.BootVolume)),
+		Message: tf.Templatef("openstack.bootVolume cannot change: %s was built on it. Set it back.", name),
+	}, {
 		// The cluster's own guard would come after the volume's deletion. Until
 		// the apply, all_metadata holds what the last apply has set.
-		pin(fmt.Sprintf("try(tonumber(self.all_metadata[%q]), 0) <= %d", dataDisksKey, len(node.DataDisks)),
-			"A data disk of %s cannot be removed: its volume would be deleted. Set dataDisks back. For fewer disks, omit the node, apply, and bring it back.", node.Name),
-	}
+		Holds: tf.Exprf("try(tonumber(self.all_metadata[%s]), 0) <= %s", tf.Text(dataDisksKey), tf.Number(len(node.DataDisks))),
+		Message: tf.Templatef("A data disk of %s cannot be removed: its volume would be deleted. Set dataDisks back. "+
+			"For fewer disks, omit the node, apply, and bring it back.", name),
+	}}
 	if *b.config.BootVolume {
-		const size, kind = "self.block_device[0].volume_size", `try(coalesce(self.block_device[0].volume_type), "")`
-		pins = append(pins,
-			pin(fmt.Sprintf("try(%s, %d) == %[2]d", size, node.DiskGiB),
-				`The boot volume of %s cannot change from ${try(%s, "")} to %d GiB. Undo the edit or, for a larger one, %s`, node.Name, size, node.DiskGiB, b.rebuild(node)),
-			pin(kind+" == "+tfarg.Operand(node.Storage),
-				`The boot volume of %s cannot change from the type "${%s}" to "%s". Undo the edit, or %s`, node.Name, kind, tf.Escape(node.Storage), b.rebuild(node)))
+		const kind = tf.Expr(`try(coalesce(self.block_device[0].volume_type), "")`)
+		checks = append(checks, tf.Pin{
+			What: "The boot volume of " + name, Was: "self.block_device[0].volume_size", Now: tf.Number(node.DiskGiB),
+			Remedy: tf.Templatef(" GiB. Undo the edit or, for a larger one, %s", b.rebuild(node)),
+		}.Postcondition(), tf.Condition{
+			Holds:   tf.Exprf("%s == %s", kind, tfarg.Operand(node.Storage)),
+			Message: tf.Templatef(`The boot volume of %s cannot change from the type "%s" to "%s". Undo the edit, or %s`, name, kind, tf.Text(node.Storage), b.rebuild(node)),
+		})
 	}
-	if b.isSkipped(node) {
-		return &cdktf.TerraformResourceLifecycle{IgnoreChanges: "all", Postcondition: &pins}
-	}
-	return &cdktf.TerraformResourceLifecycle{Postcondition: &pins, IgnoreChanges: []string{
+	return tf.Lifecycle{Postconditions: checks, IgnoreChanges: tf.Ignored{All: node.Skipped, Arguments: []string{
 		"name", "flavor_name", "flavor_id", "image_id", "block_device", "network",
 		"availability_zone", "scheduler_hints", "key_pair", "user_data", "config_drive",
-	}}
+	}}}
 }
 
-func (b *builder) volumeLifecycle(node spec.Node, index int) *cdktf.TerraformResourceLifecycle {
-	lifecycle := &cdktf.TerraformResourceLifecycle{IgnoreChanges: []string{"availability_zone", "volume_type"}}
-	if b.isSkipped(node) {
-		lifecycle.IgnoreChanges = "all"
-	}
+func (b *builder) volumeLifecycle(node spec.Node, index int) tf.Lifecycle {
+	lifecycle := tf.Lifecycle{IgnoreChanges: tf.Ignored{All: node.Skipped, Arguments: []string{"availability_zone", "volume_type"}}}
 	if kind := node.DataDisks[index].Storage; kind != "" {
-		lifecycle.Postcondition = &[]*cdktf.Postcondition{pin("self.volume_type == "+tfarg.Operand(kind),
-			"Data disk %d of %s cannot change from the type ${self.volume_type} to %s. Undo the edit, or first retype it with: openstack volume set --type TYPE ${self.id}",
-			index+1, node.Name, tf.Escape(kind))}
+		lifecycle.Postconditions = []tf.Condition{{
+			Holds: tf.Exprf("self.volume_type == %s", tfarg.Operand(kind)),
+			Message: tf.Templatef("Data disk %s of %s cannot change from the type ${self.volume_type} to %s. "+
+				"Undo the edit, or first retype it with: openstack volume set --type TYPE ${self.id}", tf.Number(index+1), tf.Text(node.Name), tf.Text(kind)),
+		}}
 	}
 	return lifecycle
 }
 
-func (b *builder) serverGroupLifecycle() *cdktf.TerraformResourceLifecycle {
-	return &cdktf.TerraformResourceLifecycle{
-		IgnoreChanges: []string{"name", "policies"},
-		Postcondition: &[]*cdktf.Postcondition{pin(fmt.Sprintf("self.policies[0] == %q", b.config.ControllerPolicy),
-			"openstack.controllerPolicy cannot change from ${self.policies[0]} to %s: Nova moves no server to another group. Set it back.", b.config.ControllerPolicy)},
+func (b *builder) serverGroupLifecycle() tf.Lifecycle {
+	policy := tf.Text(b.config.ControllerPolicy)
+	return tf.Lifecycle{
+		IgnoreChanges: tf.Ignored{Arguments: []string{"name", "policies"}},
+		Postconditions: []tf.Condition{{
+			Holds:   tf.Exprf("self.policies[0] == %s", policy),
+			Message: tf.Templatef("openstack.controllerPolicy cannot change from ${self.policies[0]} to %s: Nova moves no server to another group. Set it back.", policy),
+		}},
 	}
 }

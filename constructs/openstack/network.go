@@ -1,7 +1,6 @@
 package openstack
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/cdk3s/cdk3s/constructs/spec"
@@ -14,6 +13,7 @@ import (
 	group "github.com/cdk3s/cdk3s/generated/openstack/networkingsecgroupv2"
 	"github.com/cdk3s/cdk3s/internal/tf"
 	"github.com/cdk3s/cdk3s/internal/tf/tfarg"
+	"github.com/cdk3s/cdk3s/internal/tf/tfblocks"
 )
 
 const portType = "openstack_networking_port_v2"
@@ -24,7 +24,7 @@ func idOrName(value string) (id, name *string) {
 	switch {
 	case tf.HasToken(value):
 		operand := tfarg.Operand(value)
-		return ref(isID(operand) + " ? " + operand + " : null"), ref(isID(operand) + " ? null : " + operand)
+		return tfarg.String(tf.Exprf("%s ? %s : null", isID(operand), operand)), tfarg.String(tf.Exprf("%s ? null : %s", isID(operand), operand))
 	case uuid.MatchString(value):
 		return &value, nil
 	}
@@ -33,16 +33,16 @@ func idOrName(value string) (id, name *string) {
 
 // isID does without braces: CDKTF takes any } before a token for the end of the
 // expression.
-func isID(operand string) string {
-	return fmt.Sprintf(`(replace(%s, "/[0-9a-f]/", "0") == "00000000-0000-0000-0000-000000000000")`, operand)
+func isID(operand tf.Expr) tf.Expr {
+	return tf.Exprf(`(replace(%s, "/[0-9a-f]/", "0") == "00000000-0000-0000-0000-000000000000")`, operand)
 }
 
 func (b *builder) findNetwork() {
 	id, name := idOrName(b.config.Network)
 	b.network = b.address("data.openstack_networking_network_v2", "k3s", network.NewDataOpenstackNetworkingNetworkV2(b.scope, new("network"),
-		&network.DataOpenstackNetworkingNetworkV2Config{Provider: b.provider, NetworkId: id, Name: name})) + ".id"
+		&network.DataOpenstackNetworkingNetworkV2Config{Provider: b.provider, NetworkId: id, Name: name}))
 	b.subnet = b.address("data.openstack_networking_subnet_v2", "k3s", subnet.NewDataOpenstackNetworkingSubnetV2(b.scope, new("subnet"),
-		&subnet.DataOpenstackNetworkingSubnetV2Config{Provider: b.provider, NetworkId: ref(b.network), Cidr: &b.order.Cluster.Network.Subnet})) + ".id"
+		&subnet.DataOpenstackNetworkingSubnetV2Config{Provider: b.provider, NetworkId: idOf(b.network), Cidr: &b.order.Cluster.Network.Subnet}))
 }
 
 // addSecurityGroups makes each rule a resource of its own. In a for_each, a new
@@ -50,15 +50,15 @@ func (b *builder) findNetwork() {
 func (b *builder) addSecurityGroups() {
 	for _, name := range []string{nodesGroup, controllersGroup} {
 		b.groups[name] = b.address("openstack_networking_secgroup_v2", "k3s_"+name, group.NewNetworkingSecgroupV2(b.scope, new("group-"+name),
-			&group.NetworkingSecgroupV2Config{Provider: b.provider, Name: b.title(name)})) + ".id"
+			&group.NetworkingSecgroupV2Config{Provider: b.provider, Name: b.title(name)}))
 	}
 	for _, r := range b.config.rules(b.order.Resolved) {
 		config := &grouprule.NetworkingSecgroupRuleV2Config{
-			Provider: b.provider, SecurityGroupId: ref(b.groups[r.to]), Direction: new("ingress"), Ethertype: new("IPv4"),
+			Provider: b.provider, SecurityGroupId: idOf(b.groups[r.to]), Direction: new("ingress"), Ethertype: new("IPv4"),
 			Protocol: tfarg.Text(r.protocol), PortRangeMin: tfarg.Number(r.first), PortRangeMax: tfarg.Number(r.last),
 		}
-		if id, isGroup := b.groups[r.from]; isGroup {
-			config.RemoteGroupId = ref(id)
+		if remote, isGroup := b.groups[r.from]; isGroup {
+			config.RemoteGroupId = idOf(remote)
 		} else {
 			config.RemoteIpPrefix = &r.from
 		}
@@ -68,19 +68,21 @@ func (b *builder) addSecurityGroups() {
 
 func (b *builder) portAt(address string, name *string) *port.NetworkingPortV2Config {
 	return &port.NetworkingPortV2Config{
-		Provider: b.provider, Name: name, NetworkId: ref(b.network),
-		FixedIp: &[]*port.NetworkingPortV2FixedIp{{SubnetId: ref(b.subnet), IpAddress: &address}},
+		Provider: b.provider, Name: name, NetworkId: idOf(b.network),
+		FixedIp: &[]*port.NetworkingPortV2FixedIp{{SubnetId: idOf(b.subnet), IpAddress: &address}},
 	}
 }
 
-func (b *builder) portOf(node spec.Node) string { return portType + "." + b.order.Prefix + node.Name }
+func (b *builder) portOf(node spec.Node) tf.Address {
+	return tf.Address(portType + "." + b.order.Prefix + node.Name)
+}
 
 func (b *builder) addPort(node spec.Node) {
 	config := b.portAt(node.Address, &node.Hostname)
-	config.Lifecycle = b.portLifecycle(node)
-	groups := []*string{ref(b.groups[nodesGroup])}
+	b.guards[b.portOf(node)] = tfblocks.Guard{Lifecycle: b.portLifecycle(node)}
+	groups := []*string{idOf(b.groups[nodesGroup])}
 	if node.IsController() {
-		groups = append(groups, ref(b.groups[controllersGroup]))
+		groups = append(groups, idOf(b.groups[controllersGroup]))
 	}
 	for _, id := range b.config.SecurityGroups {
 		groups = append(groups, tfarg.Text(id))
@@ -99,7 +101,7 @@ func (b *builder) addPort(node spec.Node) {
 // addAPIAddresses reserves the VIP, and leads the floating IP to the API.
 func (b *builder) addAPIAddresses() {
 	cluster := b.order.Cluster
-	firstLive := slices.IndexFunc(b.order.Nodes, func(n spec.Node) bool { return !b.isSkipped(n) })
+	firstLive := slices.IndexFunc(b.order.Nodes, func(n spec.Node) bool { return !n.Skipped })
 	target := b.portOf(b.order.Nodes[firstLive])
 	if vip := cluster.Network.VIP; vip != "" {
 		// No server has this port: it keeps the address from being given away.
@@ -112,11 +114,12 @@ func (b *builder) addAPIAddresses() {
 	if ip == nil {
 		return
 	}
-	b.group.APIHost = tf.Escape(ip.Address)
+	b.group.APIHost = string(tf.Text(ip.Address).Template())
 	if ip.Address == "" {
-		b.group.APIHost = *ref(b.address("openstack_networking_floatingip_v2", "k3s_api", floatingip.NewNetworkingFloatingipV2(b.scope, new("floating-ip"),
-			&floatingip.NetworkingFloatingipV2Config{Provider: b.provider, Pool: tfarg.Text(ip.Network), Description: b.title("api")})) + ".address")
+		created := b.address("openstack_networking_floatingip_v2", "k3s_api", floatingip.NewNetworkingFloatingipV2(b.scope, new("floating-ip"),
+			&floatingip.NetworkingFloatingipV2Config{Provider: b.provider, Pool: tfarg.Text(ip.Network), Description: b.title("api")}))
+		b.group.APIHost = *tfarg.String(tf.Exprf("%s.address", created))
 	}
 	b.need(b.address("openstack_networking_floatingip_associate_v2", "k3s_api", association.NewNetworkingFloatingipAssociateV2(b.scope, new("floating-ip-association"),
-		&association.NetworkingFloatingipAssociateV2Config{Provider: b.provider, FloatingIp: &b.group.APIHost, PortId: ref(target + ".id")})))
+		&association.NetworkingFloatingipAssociateV2Config{Provider: b.provider, FloatingIp: &b.group.APIHost, PortId: idOf(target)})))
 }

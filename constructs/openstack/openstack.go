@@ -13,6 +13,7 @@ import (
 	"github.com/cdk3s/cdk3s/internal/describe/usertext"
 	"github.com/cdk3s/cdk3s/internal/tf"
 	"github.com/cdk3s/cdk3s/internal/tf/tfarg"
+	"github.com/cdk3s/cdk3s/internal/tf/tfblocks"
 )
 
 // Servers makes each machine as an openstack_compute_instance_v2 with a port of
@@ -35,7 +36,10 @@ func (m maker) Make(scope constructs.Construct, order machine.Order) (machine.Gr
 	if err != nil {
 		return machine.Group{}, err
 	}
-	b := builder{config: m.Config, order: order, scope: scope, provider: configured, groups: map[string]string{}}
+	b := builder{
+		config: m.Config, order: order, scope: scope, provider: configured,
+		groups: map[string]tf.Address{}, guards: map[tf.Address]tfblocks.Guard{}, after: tfblocks.Addresses(order.After),
+	}
 	b.findNetwork()
 	b.addSecurityGroups()
 	shared := b.addShared()
@@ -43,6 +47,7 @@ func (m maker) Make(scope constructs.Construct, order machine.Order) (machine.Gr
 		b.group.Machines = append(b.group.Machines, b.addMachine(node, shared))
 	}
 	b.addAPIAddresses()
+	tfblocks.AddGuards(scope, b.guards)
 	return b.group, nil
 }
 
@@ -55,25 +60,27 @@ type builder struct {
 	provider cdktf.TerraformProvider
 	group    machine.Group
 
-	// network, subnet and each of groups are expressions for IDs.
-	network, subnet string
-	groups          map[string]string
+	network, subnet tf.Address
+	groups          map[string]tf.Address
+	guards          map[tf.Address]tfblocks.Guard
+	// after is what every server and volume depends on.
+	after []tf.Address
 }
 
 // address gives an element a name that does not depend on the scope, and
 // returns its address.
-func (b *builder) address(kind, name string, element cdktf.TerraformElement) string {
+func (b *builder) address(kind, name string, element cdktf.TerraformElement) tf.Address {
 	element.OverrideLogicalId(new(b.order.Prefix + name))
-	return kind + "." + b.order.Prefix + name
+	return tf.Address(kind + "." + b.order.Prefix + name)
 }
 
 // need keeps a resource until the nodes have left the cluster.
-func (b *builder) need(address string) { b.group.Needs = append(b.group.Needs, address) }
+func (b *builder) need(address tf.Address) { b.group.Needs = append(b.group.Needs, string(address)) }
 
 // title names something that the whole cluster shares, for people.
 func (b *builder) title(what string) *string { return new(b.order.Cluster.Name + "-" + what) }
 
-func ref(expression string) *string { return new("${" + expression + "}") }
+func idOf(resource tf.Address) *string { return tfarg.String(tf.Exprf("%s.id", resource)) }
 
 // provider finds or makes the provider. It returns nil for the stack's default
 // one, which resources need not name.

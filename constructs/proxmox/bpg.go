@@ -14,7 +14,9 @@ import (
 	"github.com/cdk3s/cdk3s/generated/bpg/provider"
 	bpgvm "github.com/cdk3s/cdk3s/generated/bpg/virtualenvironmentvm"
 	"github.com/cdk3s/cdk3s/internal/proxmox/pve"
+	"github.com/cdk3s/cdk3s/internal/tf"
 	"github.com/cdk3s/cdk3s/internal/tf/tfarg"
+	"github.com/cdk3s/cdk3s/internal/tf/tfblocks"
 )
 
 // BPG makes each VM as a proxmox_virtual_environment_vm of the provider
@@ -53,18 +55,19 @@ func (b bpg) Make(scope constructs.Construct, order machine.Order) (machine.Grou
 		return machine.Group{}, err
 	}
 	images := b.downloads(scope, order, configured)
-	keys := binding.Expr[[]*string]("${" + order.PublicKeys + "}")
+	keys := binding.Expr[[]*string](*tfarg.String(tf.Expr(order.PublicKeys)))
 	var group machine.Group
-	guards := newGuards(scope, order)
+	guards, after := map[tf.Address]tfblocks.Guard{}, tfblocks.Addresses(order.After)
 	for _, node := range order.Nodes {
 		v := bpgDialect.vmOf(b.config, order, node)
-		guards.add(v, bpgRemembered, bpgIgnored(v))
+		guards[v.address] = tfblocks.Guard{Lifecycle: v.lifecycle(bpgRemembered, bpgIgnored(v)), DependsOn: after}
 		arguments := b.arguments(order, v, images[v.Host])
 		arguments.Provider, arguments.Initialization.UserAccount.Keys = configured, keys
 		// The provider does not read a clone's SMBIOS UUID.
-		identity := "network_device[0].mac_address"
+		const identity = "network_device[0].mac_address"
 		group.Machines = append(group.Machines, v.machine(bpgvm.NewVirtualEnvironmentVm(scope, v.constructID(), arguments), identity))
 	}
+	tfblocks.AddGuards(scope, guards)
 	return group, nil
 }
 

@@ -50,7 +50,7 @@ func (b bpg) downloads(scope constructs.Construct, order machine.Order, provider
 			Overwrite:     new(false),
 			UploadTimeout: tfarg.Number(downloadTimeoutSeconds),
 		}).OverrideLogicalId(&name)
-		files[host] = new("${proxmox_download_file." + name + ".id}")
+		files[host] = tfarg.String(tf.Exprf("%s.id", tf.Address("proxmox_download_file."+name)))
 	}
 	return files
 }

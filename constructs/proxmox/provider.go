@@ -73,7 +73,7 @@ func (d dialect) endpoint(written string) *string {
 		return nil
 	}
 	if tf.HasToken(written) {
-		return new(fmt.Sprintf(`${trimsuffix(trimsuffix(%s, "/"), %q)}%s`, tfarg.Operand(written), pve.APIPath, d.endpointPath))
+		return tfarg.String(tf.Templatef("%s%s", tf.Exprf(`trimsuffix(trimsuffix(%s, "/"), %s)`, tfarg.Operand(written), tf.Text(pve.APIPath)), tf.Text(d.endpointPath)))
 	}
 	origin, _ := pve.Origin(written) // Place has checked it.
 	return tfarg.Text(origin + d.endpointPath)

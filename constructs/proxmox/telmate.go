@@ -13,7 +13,9 @@ import (
 	"github.com/cdk3s/cdk3s/generated/telmate/provider"
 	"github.com/cdk3s/cdk3s/generated/telmate/vmqemu"
 	"github.com/cdk3s/cdk3s/internal/proxmox/pve"
+	"github.com/cdk3s/cdk3s/internal/tf"
 	"github.com/cdk3s/cdk3s/internal/tf/tfarg"
+	"github.com/cdk3s/cdk3s/internal/tf/tfblocks"
 )
 
 // Telmate makes each VM as a proxmox_vm_qemu of the provider telmate/proxmox.
@@ -77,14 +79,15 @@ func (t telmate) Make(scope constructs.Construct, order machine.Order) (machine.
 		return machine.Group{}, err
 	}
 	var group machine.Group
-	guards := newGuards(scope, order)
+	guards, after := map[tf.Address]tfblocks.Guard{}, tfblocks.Addresses(order.After)
 	for _, node := range order.Nodes {
 		v := telmateDialect.vmOf(t.config, order, node)
-		guards.add(v, telmateRemembered, telmateIgnored(v))
+		guards[v.address] = tfblocks.Guard{Lifecycle: v.lifecycle(telmateRemembered, telmateIgnored(v)), DependsOn: after}
 		arguments := t.arguments(order, v)
 		arguments.Provider = configured
 		group.Machines = append(group.Machines, v.machine(vmqemu.NewVmQemu(scope, v.constructID(), arguments), "smbios[0].uuid"))
 	}
+	tfblocks.AddGuards(scope, guards)
 	return group, nil
 }
 
@@ -120,7 +123,7 @@ func (t telmate) arguments(order machine.Order, v vm) *vmqemu.VmQemuConfig {
 		Serial: &[]*vmqemu.VmQemuSerial{{Id: new(0.0)}},
 
 		Ciuser:       tfarg.Text(order.Cluster.SSH.User),
-		Sshkeys:      new(`${join("\n", ` + order.PublicKeys + `)}`),
+		Sshkeys:      tfarg.String(tf.Exprf(`join("\n", %s)`, tf.Expr(order.PublicKeys))),
 		Ciupgrade:    new(false),
 		Ipconfig0:    tfarg.Text("ip=" + v.cards[0].FirstAddress + ",gw=" + network.Gateway),
 		Nameserver:   tfarg.Text(strings.Join(network.DNS, " ")),

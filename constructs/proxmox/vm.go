@@ -9,6 +9,7 @@ import (
 
 	"github.com/cdk3s/cdk3s/constructs/machine"
 	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/internal/tf"
 	"github.com/cdk3s/cdk3s/internal/tf/tfarg"
 )
 
@@ -19,14 +20,13 @@ const ownTag = "cdk3s"
 type vm struct {
 	spec.Node
 	// name and address are the resource's.
-	name, address string
+	name    string
+	address tf.Address
 	// cards are all network cards, each with the VM's own address on it.
 	cards []spec.NIC
 	// disks are the system disk, then the data disks, from scsi0 on.
 	disks []spec.DataDisk
 	tags  []string
-	// skipped is set for a dead node, which gets no changes.
-	skipped bool
 }
 
 func (d dialect) vmOf(config Config, order machine.Order, node spec.Node) vm {
@@ -37,18 +37,17 @@ func (d dialect) vmOf(config Config, order machine.Order, node spec.Node) vm {
 	return vm{
 		Node:    node,
 		name:    order.Prefix + node.Name,
-		address: d.vmType + "." + order.Prefix + node.Name,
+		address: tf.Address(d.vmType + "." + order.Prefix + node.Name),
 		cards:   slices.Concat([]spec.NIC{first}, node.ExtraNICs),
 		disks:   slices.Concat([]spec.DataDisk{{SizeGiB: node.DiskGiB, Storage: node.Storage}}, node.DataDisks),
 		tags:    slices.Compact(tags),
-		skipped: slices.Contains(order.Cluster.Operations.Skip, node.Name),
 	}
 }
 
 // machine gives the resource its fixed address. identity is an attribute of it.
-func (v vm) machine(resource cdktf.TerraformResource, identity string) machine.Machine {
+func (v vm) machine(resource cdktf.TerraformResource, identity tf.Expr) machine.Machine {
 	resource.OverrideLogicalId(&v.name)
-	m := machine.Machine{Node: v.Node, Resource: resource, ResourceAddress: v.address, Identity: v.address + "." + identity}
+	m := machine.Machine{Node: v.Node, Resource: resource, ResourceAddress: string(v.address), Identity: string(tf.Exprf("%s.%s", v.address, identity))}
 	for i := range v.DataDisks {
 		m.DataDevices = append(m.DataDevices, "/dev/disk/by-id/scsi-0QEMU_QEMU_HARDDISK_drive-"+slot(i+1))
 	}

@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"time"
 
 	api "github.com/luthermonson/go-proxmox"
 
 	"github.com/cdk3s/cdk3s/constructs/spec"
 	"github.com/cdk3s/cdk3s/internal/describe/suggest"
+	"github.com/cdk3s/cdk3s/internal/node"
 	"github.com/cdk3s/cdk3s/internal/node/scripts"
 )
 
@@ -42,15 +42,8 @@ func (r Restart) Run(ctx context.Context, names []string) (int, error) {
 	return len(nodes), nil
 }
 
-func (r Restart) isSkipped(node spec.Node) bool {
-	return slices.Contains(r.Cluster.Operations.Skip, node.Name)
-}
-
 func (r Restart) choose(ctx context.Context, names []string) ([]spec.Node, error) {
-	known := make([]string, len(r.Nodes))
-	for i, node := range r.Nodes {
-		known[i] = node.Name
-	}
+	known := node.Names(r.Nodes)
 	for _, name := range names {
 		if !slices.Contains(known, name) {
 			return nil, fmt.Errorf("there is no node %q; %s", name, suggest.Remedy(name, known))
@@ -59,7 +52,7 @@ func (r Restart) choose(ctx context.Context, names []string) ([]spec.Node, error
 	var chosen []spec.Node
 	for _, node := range r.Nodes {
 		wanted := slices.Contains(names, node.Name)
-		if !wanted && (len(names) > 0 || r.isSkipped(node)) {
+		if !wanted && (len(names) > 0 || node.Skipped) {
 			continue
 		}
 		if r.VMs[node.Name] == nil {
@@ -113,15 +106,13 @@ func (r Restart) restart(ctx context.Context, node spec.Node) error {
 }
 
 // step runs on the node if it is a controller, and otherwise on the first.
-func (r Restart) step(ctx context.Context, step scripts.Step, node spec.Node) error {
-	via, role := node, "controller"
-	if !node.IsController() {
-		via, role = r.Nodes[slices.IndexFunc(r.Nodes, func(n spec.Node) bool { return !r.isSkipped(n) })], "worker"
+func (r Restart) step(ctx context.Context, step scripts.Step, about spec.Node) error {
+	cluster := node.Cluster{Cluster: r.Cluster, Nodes: r.Nodes}
+	via := about
+	if !about.IsController() {
+		via = cluster.Live(node.Controller)[0]
 	}
-	ops := r.Cluster.Operations
-	return runScript(ctx, r.Cluster.SSH, via.Address, r.Log, step.Script(map[string]string{
-		"node": node.Name, "hostname": node.Hostname, "role": role,
-		"ready-timeout": strconv.Itoa(ops.ReadyTimeoutSeconds),
-		"drain-timeout": strconv.Itoa(ops.DrainTimeoutSeconds),
-	}))
+	values := cluster.Standalone(node.RoleOf(about))
+	values["node"], values["hostname"] = about.Name, about.Hostname
+	return runScript(ctx, r.Cluster.SSH, via.Address, r.Log, step.Script(values))
 }

@@ -1,10 +1,13 @@
-// Package tf keeps users' text from being read as a Terraform template.
 package tf
 
 import (
 	"regexp"
 	"strings"
 )
+
+// Text is literal text, such as a user's. It is never read as a template, but
+// CDKTF tokens in it stay references.
+type Text string
 
 var (
 	token   = regexp.MustCompile(`[$#&]\{TfToken\[[^\]]+\]\}`)
@@ -20,11 +23,11 @@ func HasToken(text string) bool {
 	return strings.Contains(text, "{TfToken[") && token.MatchString(text)
 }
 
-// Escape returns the template that gives text. CDKTF tokens in it stay
-// references.
-func Escape(text string) string {
+// Template gives the text, escaped.
+func (t Text) Template() Template {
+	text := string(t)
 	if !HasToken(text) {
-		return escaper.Replace(text)
+		return Template(escaper.Replace(text))
 	}
 	// CDKTF reads $${ as the start of an expression, and would drop the braces
 	// of the tokens after it. So the signs become expressions of their own.
@@ -40,22 +43,23 @@ func Escape(text string) string {
 		template.WriteString(literal(text[end:at[0]]) + text[at[0]:at[1]])
 		end = at[1]
 	}
-	return template.String() + literal(text[end:])
+	return Template(template.String() + literal(text[end:]))
 }
 
-// EscapeAll escapes each text. The result is never nil.
-func EscapeAll(texts []string) []string {
-	templates := make([]string, len(texts))
-	for i, text := range texts {
-		templates[i] = Escape(text)
-	}
-	return templates
-}
+// MarshalText writes the template into JSON.
+func (t Text) MarshalText() ([]byte, error) { return []byte(t.Template()), nil }
 
 var quoter = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`, "${", "$${", "%{", "%%{")
 
-// Quote returns text, which holds no token, as a string literal for use inside
-// an expression.
-func Quote(text string) string {
-	return `"` + quoter.Replace(text) + `"`
+// Expr gives the text as a string literal. For text that may hold a token, use
+// tfarg.Operand.
+func (t Text) Expr() Expr { return Expr(`"` + quoter.Replace(string(t)) + `"`) }
+
+// Texts gives a list of literal texts. It is never nil.
+func Texts(texts []string) List[Text] {
+	list := make(List[Text], len(texts))
+	for i, text := range texts {
+		list[i] = Text(text)
+	}
+	return list
 }

@@ -39,7 +39,7 @@ func TestEscapedTextComesBackWithItsTokensResolved(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 5000 {
 		text := awkwardText(random, sampleToken)
-		template := strings.ReplaceAll(Escape(text), sampleToken, "${reference}")
+		template := strings.ReplaceAll(string(Text(text).Template()), sampleToken, "${reference}")
 		source, err := ctyjson.Marshal(cty.StringVal(template), cty.String)
 		if err != nil {
 			t.Fatal(err)
@@ -55,9 +55,9 @@ func TestQuotedTextComesBack(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 5000 {
 		text := awkwardText(random)
-		expression, parsed := hclsyntax.ParseExpression([]byte(Quote(text)), "", hcl.InitialPos)
-		if got := evaluate(t, expression, parsed, Quote(text)); got != text {
-			t.Fatalf("%q became %s, which gives %q", text, Quote(text), got)
+		expression, parsed := hclsyntax.ParseExpression([]byte(string(Text(text).Expr())), "", hcl.InitialPos)
+		if got := evaluate(t, expression, parsed, string(Text(text).Expr())); got != text {
+			t.Fatalf("%q became %s, which gives %q", text, string(Text(text).Expr()), got)
 		}
 	}
 }

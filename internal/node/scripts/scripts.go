@@ -7,11 +7,8 @@ package scripts
 
 import (
 	"embed"
-	"encoding/base64"
-	"maps"
 	"regexp"
 	"slices"
-	"strings"
 )
 
 //go:embed lib steps
@@ -70,18 +67,4 @@ func appendWithSources(parts []Part, name string) []Part {
 	}
 	text = idleLine.ReplaceAllString(sourceLine.ReplaceAllString(text, ""), "")
 	return append(parts, Part{Name: name, Text: text})
-}
-
-// Script returns the whole step with its values, to run outside Terraform.
-func (s Step) Script(values map[string]string) string {
-	var script strings.Builder
-	script.WriteString("values='step " + base64.StdEncoding.EncodeToString([]byte(s)) + "\n")
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		script.WriteString(name + " " + base64.StdEncoding.EncodeToString([]byte(values[name])) + "\n")
-	}
-	script.WriteString("'\n")
-	for _, part := range s.Parts() {
-		script.WriteString(part.Text)
-	}
-	return script.String()
 }

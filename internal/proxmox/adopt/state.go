@@ -151,7 +151,7 @@ func keyOf(key json.RawMessage) string {
 	case len(key) == 0 || string(key) == "null":
 		return ""
 	case json.Unmarshal(key, &name) == nil:
-		return "[" + tf.Quote(name) + "]"
+		return "[" + string(tf.Text(name).Expr()) + "]"
 	}
 	return "[" + string(key) + "]"
 }

@@ -13,8 +13,11 @@ func Text(s string) *string {
 	if s == "" {
 		return nil
 	}
-	return new(tf.Escape(s))
+	return String(tf.Text(s))
 }
+
+// String is an argument with a template or an expression.
+func String(s tf.String) *string { return new(string(s.Template())) }
 
 // Texts is an argument with a list of a user's texts.
 func Texts(list []string) *[]*string {
@@ -36,12 +39,12 @@ func Number(n int) *float64 {
 	return new(float64(n))
 }
 
-// Operand is a user's text for use inside an expression.
-func Operand(s string) string {
+// Operand is a user's text, which may hold tokens, for use inside an expression.
+func Operand(s string) tf.Expr {
 	if tf.HasToken(s) {
-		return *cdktf.Fn_Tostring(Text(s))
+		return tf.Expr(*cdktf.Fn_Tostring(Text(s)))
 	}
-	return tf.Quote(s)
+	return tf.Text(s).Expr()
 }
 
 // DependsOn is the argument of that name.

@@ -1,70 +1,105 @@
-// Package tfblocks adds Terraform that no construct refers to. As one element
-// it costs one call to Node, where a construct for each block costs hundreds.
+// Package tfblocks adds to a CDKTF stack what its constructs cannot say, or
+// cannot say quickly.
 package tfblocks
 
 import (
 	"encoding/json"
+	"strings"
 
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/hashicorp/terraform-cdk-go/cdktf"
+
+	"github.com/cdk3s/cdk3s/internal/tf"
 )
 
-// Blocks is merged into the stack's JSON at synth.
+// Blocks is Terraform that no construct refers to, and is merged into the
+// stack's JSON at synth. As one element it costs one call to Node, where a
+// construct for each block costs hundreds.
 type Blocks struct {
 	cdktf.TerraformElement
-	root map[string]any
+	root tree
 }
 
-// Lifecycle is a resource's lifecycle block.
-type Lifecycle struct {
-	// IgnoreChanges is a list of arguments, or "all".
-	IgnoreChanges  any         `json:"ignore_changes,omitempty"`
-	Preconditions  []Condition `json:"precondition,omitempty"`
-	Postconditions []Condition `json:"postcondition,omitempty"`
-}
-
-// Condition is a check and its message, both templates.
-type Condition struct {
-	Holds   string `json:"condition"`
-	Message string `json:"error_message"`
-}
+// tree is a JSON object whose keys are names, and so are not escaped.
+type tree map[string]any
 
 // New adds empty blocks to the scope.
 func New(scope constructs.Construct, id string) *Blocks {
-	b := &Blocks{root: map[string]any{}}
+	b := &Blocks{root: tree{}}
 	cdktf.NewTerraformElement_Override(b, scope, &id, nil)
 	return b
 }
 
 // ToTerraform is called by CDKTF.
-func (b *Blocks) ToTerraform() any { return Plain(b.root) }
+func (b *Blocks) ToTerraform() any { return plain(b.root) }
 
-// Put stores a value at a path of keys. The strings in it are templates.
-func (b *Blocks) Put(value any, path ...string) {
-	parent := b.root
-	for _, key := range path[:len(path)-1] {
-		child, ok := parent[key].(map[string]any)
-		if !ok {
-			child = map[string]any{}
-			parent[key] = child
-		}
-		parent = child
+// Local adds a local value.
+func (b *Blocks) Local(name string, value tf.Value) { b.at("locals")[name] = value }
+
+// Data adds a terraform_data resource.
+func (b *Blocks) Data(name string, body tf.Data) { b.at("resource", dataType)[name] = body }
+
+// Output adds an output. The cdktf command finds it by the path of its owner in
+// the tree of constructs.
+func (b *Blocks) Output(ownerPath, name string, value tf.String, sensitive bool) {
+	b.at("output", name)["value"] = value
+	if sensitive {
+		b.at("output", name)["sensitive"] = true
 	}
-	parent[path[len(path)-1]] = value
+	b.at(append([]string{"//", "outputs"}, strings.Split(ownerPath, "/")...)...)[name] = name
 }
 
 // Move adds a moved block, unless there is nothing to move. With CDKTF's own,
 // synth would fail wherever there is no program named terraform.
-func (b *Blocks) Move(from, to string) {
+func (b *Blocks) Move(from, to tf.Address) {
 	if from != "" && from != to {
-		moves, _ := b.root["moved"].([]map[string]string)
-		b.root["moved"] = append(moves, map[string]string{"from": from, "to": to})
+		moves, _ := b.root["moved"].([]tree)
+		b.root["moved"] = append(moves, tree{"from": from, "to": to})
 	}
 }
 
-// Plain turns a value into the maps and slices that jsii can send.
-func Plain(value any) (decoded any) {
-	text, err := json.Marshal(value)
+// Guard is what keeps a resource safe.
+type Guard struct {
+	Lifecycle tf.Lifecycle `json:"lifecycle"`
+	DependsOn []tf.Address `json:"depends_on,omitempty"`
+}
+
+// AddGuards puts guards beside resources that the scope has already. There, a
+// lifecycle or depends_on that a user sets is merged with them, and loses where
+// the two cannot be merged.
+func AddGuards(scope constructs.Construct, guards map[tf.Address]Guard) {
+	b := New(scope, "guards")
+	for address, guard := range guards {
+		kind, name, _ := strings.Cut(string(address), ".")
+		b.at("resource", kind)[name] = guard
+	}
+}
+
+// Addresses gives the address of each resource.
+func Addresses(resources []cdktf.TerraformResource) []tf.Address {
+	addresses := make([]tf.Address, len(resources))
+	for i, resource := range resources {
+		addresses[i] = tf.Address(*resource.TerraformResourceType() + "." + *resource.FriendlyUniqueId())
+	}
+	return addresses
+}
+
+func (b *Blocks) at(path ...string) tree {
+	parent := b.root
+	for _, key := range path {
+		child, ok := parent[key].(tree)
+		if !ok {
+			child = tree{}
+			parent[key] = child
+		}
+		parent = child
+	}
+	return parent
+}
+
+// plain turns a block into the maps and slices that jsii can send.
+func plain[B tree | tf.Data](block B) (decoded map[string]any) {
+	text, err := json.Marshal(block)
 	if err == nil {
 		err = json.Unmarshal(text, &decoded)
 	}

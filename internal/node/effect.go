@@ -1,0 +1,164 @@
+package node
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/cdk3s/cdk3s/constructs/machine"
+	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/internal/tf"
+)
+
+// effect is what an edit of a value does to a running node. It also decides how
+// the value travels.
+type effect int
+
+const (
+	// nothing: the value only says how to work. It goes with every script, so
+	// it must be no secret.
+	nothing effect = iota + 1
+	// rerun: the node's step runs again, and k3s stays up. Unless each node has
+	// its own, the value is uploaded, and may be a secret.
+	rerun
+	// restart: k3s restarts, one node at a time, and goes back to the earlier
+	// values if it fails. The value is uploaded, and may be a secret. It must
+	// not depend on which other nodes exist.
+	restart
+	// upgrade: as restart, but there is no way back, and it goes with every script.
+	upgrade
+	// atBirth: only the step that starts or restores the cluster gets the value.
+	// It is uploaded, and may be a secret.
+	atBirth
+)
+
+// value declares something that the scripts read. It has one of three sources,
+// each of which gives nil where there is nothing to tell.
+type value struct {
+	name   string
+	effect effect
+	// only keeps an uploaded value from the other role.
+	only Role
+	// standalone also gives it to the steps that can read no local: those of a
+	// destroy and of the command. It must then be known at synth.
+	standalone bool
+
+	shared func(*Cluster) tf.String
+	// perNode works with the effect rerun.
+	perNode func(*Cluster, machine.Machine) tf.String
+	// several gives values whose names depend on the description.
+	several func(*Cluster) Values
+}
+
+// sharedValues gives the values with an effect that all nodes of a role share.
+func (c *Cluster) sharedValues(effect effect, role Role) Values {
+	values := Values{}
+	for _, v := range declaredValues() {
+		switch {
+		case v.effect != effect || v.only != "" && v.only != role:
+		case v.shared != nil:
+			set(values, v.name, v.shared(c))
+		case v.several != nil:
+			maps.Copy(values, v.several(c))
+		}
+	}
+	return values
+}
+
+func (c *Cluster) ownValues() tf.Map[Values] {
+	declared := declaredValues()
+	nodes := make(tf.Map[Values], len(c.Machines))
+	for _, vm := range c.Machines {
+		nodes[vm.Name] = Values{}
+		for _, v := range declared {
+			if v.perNode != nil {
+				set(nodes[vm.Name], v.name, v.perNode(c, vm))
+			}
+		}
+	}
+	return nodes
+}
+
+func set(values Values, name string, value tf.String) {
+	if value != nil {
+		values[name] = value
+	}
+}
+
+func byRole[V tf.Value](of func(Role) V) tf.Map[V] {
+	return tf.Map[V]{string(Controller): of(Controller), string(Worker): of(Worker)}
+}
+
+// Locals gives the locals that hold all values, by their names in the namespace.
+func (c *Cluster) Locals() tf.Object {
+	context := c.sharedValues(nothing, "")
+	maps.Copy(context, c.sharedValues(upgrade, ""))
+	ownFlags := make(tf.Map[tf.Object], len(c.Nodes))
+	for _, node := range c.Nodes {
+		ownFlags[node.Name] = c.ownFlags(node)
+	}
+	locals := tf.Object{
+		"context":     context,
+		"bootstrap":   c.sharedValues(atBirth, Controller),
+		"nodes":       c.ownValues(),
+		"uploads":     byRole(func(role Role) Values { return c.sharedValues(rerun, role) }),
+		"role_files":  byRole(func(role Role) Values { return c.sharedValues(restart, role) }),
+		"role_config": byRole(c.sharedFlags),
+		"node_config": ownFlags,
+		// JSON is YAML, and unlike yamlencode, jsonencode gives the same bytes in every release.
+		"files": c.Exprf(`{for name, node in local.@nodes : name => merge(local.@role_files[node.role], ` +
+			`{"file/config.yaml.d/50-cdk3s.yaml" = jsonencode(merge(local.@role_config[node.role], local.@node_config[name]))})}`),
+		"settings": c.Exprf("{for name, files in local.@files : name => %s}", digest("files")),
+	}
+	if len(c.Registries) > 0 {
+		locals["registries"] = c.registries()
+	}
+	if proxy := c.proxy(); proxy != nil {
+		locals["proxy"] = proxy
+	}
+	return locals
+}
+
+// digest gives a hash that may be shown. What it covers includes a token, so it
+// helps nobody guess the rest.
+func digest(value tf.Expr) tf.Expr {
+	return tf.Exprf("nonsensitive(sha256(sensitive(jsonencode(%s))))", value)
+}
+
+// Triggers change when the step of the node each.key must run again. The
+// scripts restart k3s only for a new version or new settings.
+func (c *Cluster) Triggers(role Role) Values {
+	triggers := c.sharedValues(upgrade, role)
+	triggers["machine"] = c.Exprf("local.@machines[each.key]")
+	triggers["settings"] = c.Exprf("local.@settings[each.key]")
+	triggers["other"] = digest(c.Exprf("[local.@nodes[each.key], local.@uploads.%s]", tf.Expr(role)))
+	return triggers
+}
+
+// WithScript gives the values that go with a script about the named node.
+func (c *Cluster) WithScript(name tf.Operand) tf.Expr {
+	return c.Exprf("local.@context, local.@nodes[%[1]s], {machine = local.@machines[%[1]s], settings = local.@settings[%[1]s]}", name)
+}
+
+// Upload gives the values that the node each.key is sent as a file.
+func (c *Cluster) Upload(role Role) tf.Expr {
+	// The node password is k3s's proof that a name is not stolen.
+	return c.Exprf(`merge(local.@uploads.%s, local.@files[each.key], {password = sha256("${local.@tokens.server}:${each.key}")})`, tf.Expr(role))
+}
+
+// Standalone gives the values for a step that can read no local.
+func (c *Cluster) Standalone(role Role) map[string]string {
+	values := map[string]string{"role": string(role), "unit": string(role.unit())}
+	for _, v := range declaredValues() {
+		if v.standalone {
+			values[v.name] = string(v.shared(c).(tf.Text))
+		}
+	}
+	return values
+}
+
+// needsRestart reports whether an adopted node must restart to be as described.
+func (c *Cluster) needsRestart(node spec.Node) bool {
+	role := RoleOf(node)
+	return len(node.Settings) > 0 || len(c.sharedValues(restart, role)) > 0 ||
+		slices.ContainsFunc(declaredFlags(), func(f flag) bool { return !f.adopted && f.of(c, role) != nil })
+}

@@ -1,0 +1,164 @@
+package node
+
+import (
+	"encoding/base64"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/cdk3s/cdk3s/constructs/machine"
+	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/internal/node/addons"
+	"github.com/cdk3s/cdk3s/internal/node/k3sflags"
+	"github.com/cdk3s/cdk3s/internal/tf"
+)
+
+// declaredValues lists what the scripts read with `value NAME`.
+//
+// A value with the effect restart must be nil for every description that an
+// earlier release took, or updating cdk3s would restart the nodes.
+func declaredValues() []value {
+	type vm = machine.Machine
+	return []value{
+		{name: "version", effect: upgrade, shared: func(c *Cluster) tf.String { return tf.Text(c.K3s.Version) }},
+
+		// What k3s reads at its start, below /etc/rancher/k3s. The flags are a further such file.
+		{name: "file/registries.yaml", effect: restart, shared: (*Cluster).registriesFile},
+		{effect: restart, several: (*Cluster).registryCAs},
+		{name: "file/cdk3s/environment", effect: restart, shared: (*Cluster).environmentFile},
+		{name: "file/" + s3CAFile, effect: restart, only: Controller, shared: func(c *Cluster) tf.String { return optional(c.bucket().CA) }},
+
+		{name: "node", effect: rerun, perNode: func(_ *Cluster, n vm) tf.String { return tf.Text(n.Name) }},
+		{name: "hostname", effect: rerun, perNode: func(_ *Cluster, n vm) tf.String { return tf.Text(n.Hostname) }},
+		{name: "address", effect: rerun, perNode: func(_ *Cluster, n vm) tf.String { return tf.Text(n.Address) }},
+		{name: "role", effect: rerun, perNode: func(_ *Cluster, n vm) tf.String { return tf.Text(RoleOf(n.Node)) }},
+		{name: "unit", effect: rerun, perNode: func(_ *Cluster, n vm) tf.String { return RoleOf(n.Node).unit() }},
+		{name: "system-disk", effect: rerun, perNode: func(_ *Cluster, n vm) tf.String { return number(n.DiskGiB) }},
+		{name: "size", effect: rerun, perNode: size},
+		{name: "disks", effect: rerun, perNode: disks},
+		{name: "labels", effect: rerun, perNode: labels},
+		{name: "taints", effect: rerun, perNode: func(_ *Cluster, n vm) tf.String { return optional(strings.Join(n.Taints, " ")) }},
+		{name: "as-is", effect: rerun, perNode: func(c *Cluster, n vm) tf.String { return when(c.Adopted != nil && !c.needsRestart(n.Node)) }},
+
+		{name: "keys", effect: rerun, shared: func(c *Cluster) tf.String { return c.Exprf(`join("", formatlist("%%s\n", local.@public_keys))`) }},
+		{name: "download-url", effect: rerun, shared: func(c *Cluster) tf.String { return tf.Text(c.K3s.Download.URL) }},
+		{name: "download-images", effect: rerun, shared: func(c *Cluster) tf.String { return when(c.K3s.Download.Images) }},
+		{name: "checksums", effect: rerun, shared: checksums},
+		{name: "join-token", effect: rerun, only: Worker, shared: func(c *Cluster) tf.String { return c.joinToken("node", c.AgentToken()) }},
+		{name: "join-token", effect: rerun, only: Controller, shared: func(c *Cluster) tf.String { return c.joinToken("server", c.ServerToken()) }},
+		{name: "agent-token", effect: rerun, only: Controller, shared: func(c *Cluster) tf.String { return c.AgentToken() }},
+		{name: "server-ca", effect: rerun, only: Controller, shared: (*Cluster).serverCA},
+		{name: "needs-etcd", effect: rerun, only: Controller, shared: needsEtcd},
+		{effect: rerun, only: Controller, several: manifests},
+
+		{effect: atBirth, several: (*Cluster).tlsFiles},
+		{name: "restore", effect: atBirth, shared: func(c *Cluster) tf.String { return tf.Text(c.Backups.Restore) }},
+		{name: "workers", effect: atBirth, shared: restoredWorkers},
+
+		{name: "cluster", effect: nothing, shared: func(c *Cluster) tf.String { return tf.Exprf("nonsensitive(sha256(sensitive(%s)))", c.ServerToken()) }},
+		{name: "run", effect: nothing, shared: func(*Cluster) tf.String { return tf.Expr("plantimestamp()") }},
+		{name: "adopted", effect: nothing, shared: func(c *Cluster) tf.String { return when(c.Adopted != nil) }},
+		{name: "vip", effect: nothing, shared: func(c *Cluster) tf.String { return tf.Text(c.Network.VIP) }},
+		// Without flannel, no Node is Ready until an add-on brings a network.
+		{name: "own-network", effect: nothing, shared: func(c *Cluster) tf.String { return when(k3sflags.FlannelBackend(c.K3s.Settings) == "none") }},
+		{name: "skip", effect: nothing, shared: skipped},
+		{name: "parallel", effect: nothing, shared: func(c *Cluster) tf.String { return number(c.Operations.ParallelWorkers) }},
+		{name: "ssh-timeout", effect: nothing, shared: func(c *Cluster) tf.String { return number(c.SSH.TimeoutSeconds) }},
+		{name: "controllers", effect: nothing, standalone: true, shared: controllers},
+		{name: "ready-timeout", effect: nothing, standalone: true, shared: func(c *Cluster) tf.String { return number(c.Operations.ReadyTimeoutSeconds) }},
+		{name: "drain-timeout", effect: nothing, standalone: true, shared: func(c *Cluster) tf.String { return number(c.Operations.DrainTimeoutSeconds) }},
+		{name: "turn-timeout", effect: nothing, standalone: true, shared: turnTimeout},
+	}
+}
+
+func number(n int) tf.Text { return tf.Text(strconv.Itoa(n)) }
+
+func lines(texts []string) tf.Text { return tf.Text(strings.Join(texts, "\n")) }
+
+// optional leaves out an empty text.
+func optional(text string) tf.String {
+	if text == "" {
+		return nil
+	}
+	return tf.Text(text)
+}
+
+// when gives a switch.
+func when(on bool) tf.String {
+	if !on {
+		return nil
+	}
+	return tf.Text("true")
+}
+
+func size(_ *Cluster, vm machine.Machine) tf.String {
+	if vm.Flavor != "" {
+		return nil
+	}
+	return tf.Templatef("%s cores, %s MiB", tf.Number(vm.Cores), tf.Number(vm.MemoryMiB))
+}
+
+func disks(_ *Cluster, vm machine.Machine) tf.String {
+	var mounted []tf.Template
+	for i, disk := range vm.DataDisks {
+		if disk.Mount != "" {
+			mounted = append(mounted, tf.Templatef("%s %s %s %s", tf.Template(vm.DataDevices[i]), tf.Text(disk.Mount), tf.Text(disk.Filesystem), tf.Number(disk.SizeGiB)))
+		}
+	}
+	if len(mounted) == 0 {
+		return nil
+	}
+	return tf.Join(mounted, "\n")
+}
+
+func labels(_ *Cluster, vm machine.Machine) tf.String {
+	pair := func(key string) string { return key + "=" + vm.Labels[key] }
+	return optional(strings.Join(column(slices.Sorted(maps.Keys(vm.Labels)), pair), " "))
+}
+
+func checksums(c *Cluster) tf.String {
+	sums := c.K3s.Download.SHA256
+	line := func(file string) string { return sums[file] + " " + file + "\n" }
+	return optional(strings.Join(column(slices.Sorted(maps.Keys(sums)), line), ""))
+}
+
+// An adopted server may run on SQLite, which takes no peer and no snapshot.
+func needsEtcd(c *Cluster) tf.String {
+	return when(c.Adopted != nil && (len(c.With(Controller)) > 1 || c.Backups != spec.Backups{}))
+}
+
+func manifests(c *Cluster) Values {
+	values := Values{}
+	for name, manifest := range addons.Manifests(c.Cluster) {
+		// Terraform normalizes Unicode, which would change such a manifest's bytes.
+		if !norm.NFC.IsNormalString(manifest) && !tf.HasToken(manifest) {
+			values["encoded-addon/"+name] = tf.Text(base64.StdEncoding.EncodeToString([]byte(manifest)))
+		} else {
+			values["addon/"+name] = tf.Text(manifest)
+		}
+	}
+	return values
+}
+
+func restoredWorkers(c *Cluster) tf.String {
+	if c.Backups.Restore == "" {
+		return nil
+	}
+	return lines(hostnames(c.With(Worker)))
+}
+
+func skipped(c *Cluster) tf.String {
+	return lines(hostnames(slices.DeleteFunc(slices.Clone(c.Nodes), func(n spec.Node) bool { return !n.Skipped })))
+}
+
+func controllers(c *Cluster) tf.String {
+	return lines(column(c.With(Controller), func(n spec.Node) string { return n.Name + " " + n.Hostname + " " + n.Address }))
+}
+
+// A turn may hold a drain, a login, a download, a start and a rollback.
+func turnTimeout(c *Cluster) tf.String {
+	return number(c.Operations.DrainTimeoutSeconds + c.SSH.TimeoutSeconds + 4*c.Operations.ReadyTimeoutSeconds)
+}

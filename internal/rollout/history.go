@@ -1,0 +1,47 @@
+package rollout
+
+import (
+	"regexp"
+	"strconv"
+
+	"github.com/cdk3s/cdk3s/internal/node"
+	"github.com/cdk3s/cdk3s/internal/tf"
+)
+
+// The three phases in this file refuse, at plan time, a wrong version step and
+// the loss of every controller. An instance that keeps the time of the plan that
+// made it tells whether this plan makes it anew.
+const now = tf.Expr("plantimestamp()")
+
+var minorOfVersion = regexp.MustCompile(`^v(\d+)\.(\d+)\.`)
+
+// minor gives the described minor version plus some steps, such as 1.36.
+func (r *Rollout) minor(steps int) string {
+	parts := minorOfVersion.FindStringSubmatch(r.K3s.Version)
+	number, _ := strconv.Atoi(parts[2])
+	return parts[1] + "." + strconv.Itoa(number+steps)
+}
+
+// minors has an instance for each minor version that the next plan may ask for.
+func (r *Rollout) minors() tf.Data {
+	return tf.Data{ForEach: tf.Set(r.minor(0), r.minor(1)), Input: now, Lifecycle: keepInput()}
+}
+
+// members has an instance for each controller's VM that has joined.
+func (r *Rollout) members() tf.Data {
+	return tf.Data{ForEach: tf.Set(node.Names(r.With(node.Controller))...), Input: now, Triggers: r.eachMachine(), Lifecycle: keepInput()}
+}
+
+func (r *Rollout) history() tf.Data {
+	const isNewCluster = tf.Expr("self.input == plantimestamp()")
+	live := tf.Tuple(tf.Texts(node.Names(r.Live(node.Controller))))
+	return tf.Data{Input: now, Lifecycle: keepInput(tf.Condition{
+		Holds: r.Exprf("%s || terraform_data.@minors[%s].input != plantimestamp()", isNewCluster, tf.Text(r.minor(0))),
+		Message: tf.Templatef("k3s.version %s goes back a minor version or skips one. Upgrade one minor version an apply; to go back, restore a snapshot from before the upgrade. "+
+			"If this only undoes an upgrade that reached no node, apply once with -replace=%s.", tf.Text(r.K3s.Version), r.address("history")),
+	}, tf.Condition{
+		Holds: r.Exprf("%s || anytrue([for name in %s : terraform_data.@members[name].input != plantimestamp()])", isNewCluster, live),
+		Message: "This plan would replace or remove every controller, and the cluster's data with them. Replace controllers one at a time; to replace the only one, first grow to three. " +
+			"If they are lost already, set backups.restore and operations.abandon: true.",
+	})}
+}

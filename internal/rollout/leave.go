@@ -1,0 +1,66 @@
+package rollout
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/cdk3s/cdk3s/internal/node"
+	"github.com/cdk3s/cdk3s/internal/node/scripts"
+	"github.com/cdk3s/cdk3s/internal/tf"
+)
+
+// leave is destroyed before a node's VM is, and then takes the node out of the
+// cluster. It is there even for a role without nodes: a destroy provisioner runs
+// only while its block is in the configuration.
+func leave(role node.Role) func(*Rollout) tf.Data {
+	return func(r *Rollout) tf.Data {
+		input := r.clusterMemory()
+		input["hostname"], input["address"] = r.Exprf("local.@nodes[each.key].hostname"), r.eachAddress()
+		body := tf.Data{ForEach: tf.Set(node.Names(r.With(role))...), Input: input, Triggers: r.eachMachine()}
+		if !r.Operations.Abandon {
+			body.Provisioners = tf.OnDestroy(r.departure(role)...)
+		}
+		return body
+	}
+}
+
+func (r *Rollout) departure(role node.Role) []tf.Provisioner {
+	others := r.staying(" && address != self.input.address")
+	// With no other controller, the step runs all the same: to refuse, or to
+	// find the teardown's mark.
+	hosts := tf.Exprf("concat(%s, %s, self.input.controllers)", others, r.staying(""))
+	via := tf.Exprf("%s[0]", hosts)
+
+	known := r.Standalone(role)
+	known["queue"] = "leave"
+	var fields []tf.Expr
+	for _, name := range slices.Sorted(maps.Keys(known)) {
+		fields = append(fields, tf.Exprf("%s = %s", tf.Text(name), tf.Text(known[name])))
+	}
+	values := tf.Exprf(`{%s, node = each.key, hostname = self.input.hostname, cluster = self.input.cluster, run = plantimestamp(), `+
+		`"earlier-controllers" = join(" ", self.input.controllers), stays = join(" ", %s), via = %s}`, tf.Commas(fields), others, via)
+
+	var steps []tf.Provisioner
+	if r.hasSecondController() {
+		steps = append(steps, briefly(r.runAlone(scripts.Watch, tf.Exprf("element(%s, 1)", hosts), values)))
+	}
+	return append(steps,
+		r.runAlone(scripts.Leave, via, values),
+		briefly(r.runAlone(scripts.Wipe, tf.Expr("self.input.address"), values)),
+		r.runAlone(scripts.Forget, via, values),
+	)
+}
+
+func (r *Rollout) hasSecondController() bool { return len(r.Live(node.Controller)) > 1 }
+
+// clusterMemory is what a destroy provisioner must know of the previous apply.
+func (r *Rollout) clusterMemory() tf.Object {
+	return tf.Object{"cluster": r.Exprf("local.@context.cluster"), "controllers": tf.Texts(node.Addresses(r.With(node.Controller)))}
+}
+
+// staying gives the addresses of the live controllers that the previous apply
+// had too, and that meet a further condition.
+func (r *Rollout) staying(condition tf.Expr) tf.Expr {
+	live := tf.Tuple(tf.Texts(node.Addresses(r.Live(node.Controller))))
+	return tf.Exprf("[for address in self.input.controllers : address if contains(%s, address)%s]", live, condition)
+}

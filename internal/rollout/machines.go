@@ -1,0 +1,48 @@
+package rollout
+
+import (
+	"fmt"
+
+	"github.com/cdk3s/cdk3s/constructs/machine"
+	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/internal/tf"
+)
+
+// addMachines orders the VMs. A later phase waits for a node's VM by reading
+// its identity in local.@machines; to come after this phase is to wait for what
+// else the nodes need, such as firewall rules.
+func (r *Rollout) addMachines(p phase) error {
+	r.local("public_keys", r.publicKeys())
+	order := machine.Order{
+		Resolved:   spec.Resolved{Cluster: r.Cluster.Cluster, Nodes: r.Nodes},
+		Prefix:     r.prefix,
+		PublicKeys: string(r.Exprf("local.@public_keys")),
+	}
+	for _, name := range p.after {
+		order.After = append(order.After, r.earlier(name).construct)
+	}
+	group, err := r.maker.Make(r.scope, order)
+	if err != nil {
+		return err
+	}
+	if len(group.Machines) != len(r.Nodes) {
+		return fmt.Errorf("%s made %d machines for %d nodes", r.maker.Name(), len(group.Machines), len(r.Nodes))
+	}
+	r.Machines, r.OuterHost = group.Machines, tf.Template(group.APIHost)
+	identities := make(tf.Map[tf.Expr], len(group.Machines))
+	for _, vm := range group.Machines {
+		identities[vm.Name] = tf.Expr(vm.Identity)
+		r.blocks.Move(tf.Address(vm.AdoptedFrom), tf.Address(vm.ResourceAddress))
+	}
+	r.local("machines", identities)
+
+	var added addedPhase
+	for _, address := range group.Needs {
+		added.addresses = append(added.addresses, tf.Address(address))
+	}
+	r.added[p.name] = added
+	return nil
+}
+
+// eachMachine changes when the VM of the node each.key is replaced.
+func (r *Rollout) eachMachine() tf.Expr { return r.Exprf("local.@machines[each.key]") }

@@ -1,0 +1,57 @@
+package rollout
+
+import (
+	"github.com/cdk3s/cdk3s/internal/node"
+	"github.com/cdk3s/cdk3s/internal/tf"
+)
+
+// phases is the order of an apply. A destroy goes through it backwards.
+//
+// Each phase but the machines is one resource, terraform_data.k3s_<name>. Users'
+// states hold these names and the shape of their triggers, so neither may change.
+var phases = []phase{
+	// What can be refused before any VM is touched.
+	{name: "pins", body: (*Rollout).pins, isConstruct: true},
+	{name: "disk_sizes", body: (*Rollout).diskSizes, isConstruct: true},
+
+	{name: machines, after: names{"pins", "disk_sizes"}},
+
+	// These act on destroy, and so in reverse: workers leave before controllers,
+	// so that none leaves through one that is on its way out. No node joins
+	// before they exist, or a failed apply and a revert would destroy etcd
+	// members without removing them.
+	{name: "leave_controller", body: leave(node.Controller), after: names{machines}},
+	{name: "leave_worker", body: leave(node.Worker), after: names{"leave_controller"}},
+	{name: "teardown", body: (*Rollout).teardown, after: names{"leave_controller", "leave_worker"}, mark: teardownMark},
+
+	// A new teardown means that a destroy has left its mark, which prepare clears.
+	{name: "prepare", body: (*Rollout).prepare, againAfter: names{"teardown"}, mark: prepareMark},
+	{name: "bootstrap", body: (*Rollout).bootstrap, after: names{"prepare"}},
+	{name: "controllers", body: (*Rollout).controllers, againAfter: names{"bootstrap", "prepare"}},
+
+	// These remember what the controllers have reached. History reads the other two.
+	{name: "minors", body: (*Rollout).minors, after: names{"controllers"}},
+	{name: "members", body: (*Rollout).members, after: names{"controllers"}},
+	{name: "history", body: (*Rollout).history, againAfter: names{"bootstrap"}},
+
+	{name: "worker", body: (*Rollout).worker, after: names{"history"}, againAfter: names{"bootstrap"}},
+	{name: ready, body: func(*Rollout) tf.Data { return tf.Data{} }, after: names{"history", "worker"}, isConstruct: true},
+}
+
+const machines, ready = "machines", "ready"
+
+type names = []string
+
+type phase struct {
+	name string
+	// body gives the resource, without what the following fields add.
+	body func(*Rollout) tf.Data
+	// after lists the phases that must have ended before this one starts.
+	after names
+	// againAfter does too, and also runs this one again whenever they have run.
+	againAfter names
+	// mark gives the trigger that changes when this phase has run. Default: its id.
+	mark func(tf.Address) (key string, value tf.Expr)
+	// isConstruct lets constructs depend on it, at the cost of calls to Node.
+	isConstruct bool
+}

@@ -1,0 +1,44 @@
+package rollout
+
+import (
+	"github.com/aws/constructs-go/constructs/v10"
+	"github.com/hashicorp/terraform-cdk-go/cdktf"
+
+	"github.com/cdk3s/cdk3s/internal/node"
+	"github.com/cdk3s/cdk3s/internal/node/scripts"
+	"github.com/cdk3s/cdk3s/internal/tf"
+	"github.com/cdk3s/cdk3s/internal/tf/tfarg"
+	"github.com/cdk3s/cdk3s/internal/tf/tfblocks"
+)
+
+// Ready returns the last phase, which exists once every node is Ready.
+func (r *Rollout) Ready() cdktf.TerraformResource { return r.added[ready].construct }
+
+// whenReady is unknown until the cluster is first ready, and known in every
+// plan after that.
+func (r *Rollout) whenReady(value tf.Expr) tf.Expr {
+	return tf.Exprf(`%s.id == "" ? "" : %s`, r.address(ready), value)
+}
+
+// TokenWhenReady gives a CDKTF token for a value that waits for the cluster. It
+// goes through a local, so that it works from another stack too.
+func (r *Rollout) TokenWhenReady(name string, value tf.Expr) *string {
+	local := cdktf.NewTerraformLocal(r.scope, new("ready_"+name), tfarg.String(r.whenReady(value)))
+	r.rename(local, "ready_"+name)
+	return local.AsString()
+}
+
+// ApplyManifest adds a resource that applies Kubernetes YAML on the first
+// controller. Its scope may be in another stack.
+func (r *Rollout) ApplyManifest(scope constructs.Construct, id string, manifest tf.Text) cdktf.TerraformResource {
+	first := r.Live(node.Controller)[0]
+	host := tf.Text(first.Address)
+	const file = "cdk3s-manifest-${self.id}"
+	return tfblocks.NewData(scope, id, r.withLogin(tf.Data{
+		Triggers: node.Values{"cluster": tf.Text(*r.Ready().GetStringAttribute(new("id"))), "manifest": manifest},
+		Provisioners: []tf.Provisioner{
+			{File: &tf.Action{Connection: r.connect(host), Content: manifest, Destination: ".ssh/" + file}},
+			r.runAlone(scripts.ApplyManifest, host, tf.Exprf(`{hostname = %s, upload = "`+file+`"}`, tf.Text(first.Hostname))),
+		},
+	}))
+}

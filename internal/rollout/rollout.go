@@ -1,0 +1,137 @@
+// Package rollout turns a checked description into the Terraform resources that
+// build a cluster, and that change it safely after any later edit. phases.go
+// has their order, and each phase has a file.
+package rollout
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/aws/constructs-go/constructs/v10"
+	"github.com/hashicorp/terraform-cdk-go/cdktf"
+
+	"github.com/cdk3s/cdk3s/constructs/machine"
+	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/internal/node"
+	"github.com/cdk3s/cdk3s/internal/tf"
+	"github.com/cdk3s/cdk3s/internal/tf/tfblocks"
+)
+
+// Rollout is one cluster's resources.
+type Rollout struct {
+	node.Cluster
+	scope  constructs.Construct
+	stack  cdktf.TerraformStack
+	blocks *tfblocks.Blocks
+	maker  machine.Maker
+	prefix string
+
+	added map[string]addedPhase
+	// scripts has the text of each script file that a step has used.
+	scripts tf.Map[tf.Text]
+}
+
+// addedPhase is what later phases need to know of an earlier one.
+type addedPhase struct {
+	addresses []tf.Address
+	construct cdktf.TerraformResource
+	markKey   string
+	mark      tf.Expr
+}
+
+// Add adds a cluster's resources to the scope. Their names start with the
+// prefix. The cluster's name is no part of them, so that a changed name meets
+// its pin.
+func Add(scope constructs.Construct, prefix string, resolved spec.Resolved, maker machine.Maker) (*Rollout, error) {
+	r := &Rollout{
+		scope: scope, stack: cdktf.TerraformStack_Of(scope), blocks: tfblocks.New(scope, "blocks"), maker: maker, prefix: prefix,
+		added: map[string]addedPhase{}, scripts: tf.Map[tf.Text]{},
+	}
+	r.Cluster = node.Cluster{Cluster: resolved.Cluster, Nodes: resolved.Nodes, Namespace: tf.Namespace(prefix + "k3s_"), Variable: r.variable}
+	// plantimestamp() came with 1.5.
+	r.stack.AddOverride(new("terraform.required_version"), ">= 1.5.0")
+
+	r.addSecrets()
+	for _, p := range phases {
+		if p.name != machines {
+			r.add(p)
+		} else if err := r.addMachines(p); err != nil {
+			return nil, err
+		}
+	}
+	for name, value := range r.Locals() {
+		r.local(name, value)
+	}
+	r.local("scripts", r.scripts)
+	r.addOutputs()
+	return r, nil
+}
+
+func (r *Rollout) add(p phase) {
+	body := p.body(r)
+	for _, name := range p.after {
+		body.DependsOn = append(body.DependsOn, r.earlier(name).addresses...)
+	}
+	body.Triggers = r.triggers(p, body.Triggers)
+	if slices.ContainsFunc(body.Provisioners, logsIn) {
+		body = r.withLogin(body)
+	}
+
+	address := r.address(p.name)
+	added := addedPhase{addresses: []tf.Address{address}, markKey: p.name, mark: tf.Exprf("%s.id", address)}
+	if p.mark != nil {
+		added.markKey, added.mark = p.mark(address)
+	}
+	if p.isConstruct {
+		added.construct = tfblocks.NewData(r.scope, p.name, body)
+		r.rename(added.construct, p.name)
+	} else {
+		r.blocks.Data(r.Whole(p.name), body)
+	}
+	r.added[p.name] = added
+}
+
+// triggers adds the marks of the phases that this one runs again after to its
+// own triggers. A single trigger stands bare.
+func (r *Rollout) triggers(p phase, own tf.Value) tf.Value {
+	switch {
+	case len(p.againAfter) == 0:
+		return own
+	case len(p.againAfter) == 1 && own == nil:
+		return r.earlier(p.againAfter[0]).mark
+	}
+	triggers := node.Values{}
+	if own != nil {
+		maps.Copy(triggers, own.(node.Values))
+	}
+	for _, name := range p.againAfter {
+		triggers[r.earlier(name).markKey] = r.earlier(name).mark
+	}
+	return triggers
+}
+
+func (r *Rollout) earlier(name string) addedPhase {
+	added, ok := r.added[name]
+	if !ok {
+		panic(fmt.Sprintf("the table of phases names %s before its row", name))
+	}
+	return added
+}
+
+func (r *Rollout) address(phase string) tf.Address {
+	return tf.Address("terraform_data." + r.Whole(phase))
+}
+
+// rename gives an element a name that depends on neither the id nor the scope.
+func (r *Rollout) rename(element cdktf.TerraformElement, name string) {
+	element.OverrideLogicalId(new(r.Whole(name)))
+}
+
+// local adds local.@name.
+func (r *Rollout) local(name string, value tf.Value) { r.blocks.Local(r.Whole(name), value) }
+
+// keepInput makes a resource remember the input that it was created with.
+func keepInput(postconditions ...tf.Condition) tf.Lifecycle {
+	return tf.Lifecycle{IgnoreChanges: tf.Ignored{Arguments: []string{"input"}}, Postconditions: postconditions}
+}

@@ -1,0 +1,115 @@
+package rollout
+
+import (
+	"maps"
+	"strconv"
+
+	"github.com/cdk3s/cdk3s/internal/tf"
+)
+
+// login gives the SSH settings that may hold tokens, by name.
+func (r *Rollout) login() map[tf.Expr]string {
+	login := map[tf.Expr]string{"user": r.SSH.User, "key_file": r.SSH.PrivateKeyFile}
+	if bastion := r.SSH.Bastion; bastion != nil {
+		login["bastion_host"], login["bastion_user"], login["bastion_key_file"] = bastion.Host, bastion.User, bastion.PrivateKeyFile
+	}
+	return login
+}
+
+func logsIn(p tf.Provisioner) bool { return p.Action().Connection != nil }
+
+// withLogin keeps the login settings that hold tokens as input.login, since a
+// destroy provisioner may refer only to self.
+func (r *Rollout) withLogin(body tf.Data) tf.Data {
+	references := tf.Map[tf.Text]{}
+	for name, text := range r.login() {
+		if tf.HasToken(text) {
+			references[string(name)] = tf.Text(text)
+		}
+	}
+	if len(references) > 0 {
+		input := tf.Object{"login": references}
+		if body.Input != nil {
+			maps.Copy(input, body.Input.(tf.Object))
+		}
+		body.Input = input
+	}
+	return body
+}
+
+// loginValue reads a literal from today's description, so that a destroy finds
+// a key that has moved.
+func (r *Rollout) loginValue(name tf.Expr) tf.Expr {
+	if text := r.login()[name]; !tf.HasToken(text) {
+		return tf.Text(text).Expr()
+	}
+	return tf.Exprf("self.input.login.%s", name)
+}
+
+// readKey reads a key only where the file is, so that validate needs none.
+func (r *Rollout) readKey(name tf.Expr) tf.Expr {
+	if r.login()[name] == "" {
+		return ""
+	}
+	return tf.Exprf("try(file(pathexpand(%s)), null)", r.loginValue(name))
+}
+
+func (r *Rollout) connect(host tf.Operand) *tf.Connection {
+	c := &tf.Connection{
+		Host: host.Expr(), Port: r.SSH.Port, User: r.loginValue("user"), PrivateKey: r.readKey("key_file"),
+		Timeout: tf.Text(strconv.Itoa(r.SSH.TimeoutSeconds) + "s"),
+		// Unlike /tmp, this folder is private, and is rarely mounted noexec.
+		ScriptPath: "./.ssh/cdk3s-%RAND%.sh",
+	}
+	c.Agent = c.PrivateKey == ""
+	if bastion := r.SSH.Bastion; bastion != nil {
+		c.BastionHost, c.BastionPort = r.loginValue("bastion_host"), bastion.Port
+		c.BastionUser, c.BastionPrivateKey = r.loginValue("bastion_user"), r.readKey("bastion_key_file")
+	}
+	return c
+}
+
+// publicKeys gives the list of keys, or the expression that reads it.
+func (r *Rollout) publicKeys() tf.Value {
+	if len(r.SSH.PublicKeys) > 0 {
+		return tf.Texts(r.SSH.PublicKeys)
+	}
+	return r.Exprf(`try([trimspace(file(pathexpand(local.@key_files.public_key_file)))], [])`)
+}
+
+// keyFileConditions make the plan, rather than an SSH time-out, say that a key
+// is missing or locked.
+func (r *Rollout) keyFileConditions() []tf.Condition {
+	files := tf.Map[tf.Text]{}
+	file := func(name tf.Expr, path string) tf.Expr {
+		files[string(name)] = tf.Text(path)
+		return r.Exprf("local.@key_files.%s", name)
+	}
+	var conditions []tf.Condition
+	if path := r.SSH.PrivateKeyFile; path != "" {
+		conditions = append(conditions, usableKey("ssh.privateKeyFile", file("key_file", path)))
+	}
+	if bastion := r.SSH.Bastion; bastion != nil && bastion.PrivateKeyFile != "" && bastion.PrivateKeyFile != r.SSH.PrivateKeyFile {
+		conditions = append(conditions, usableKey("ssh.bastion.privateKeyFile", file("bastion_key_file", bastion.PrivateKeyFile)))
+	}
+	if len(r.SSH.PublicKeys) == 0 {
+		path := file("public_key_file", r.SSH.PrivateKeyFile+".pub")
+		conditions = append(conditions, tf.Condition{
+			Holds:   tf.Exprf("fileexists(pathexpand(%s))", path),
+			Message: tf.Templatef("There is no public key at %s. Write it with ssh-keygen -y, or set ssh.publicKeys.", path),
+		})
+	}
+	if len(files) > 0 {
+		r.local("key_files", files)
+	}
+	return conditions
+}
+
+func usableKey(field tf.Text, path tf.Expr) tf.Condition {
+	return tf.Condition{
+		// In OpenSSH's format, the start of a key without a passphrase names the cipher "none".
+		Holds: tf.Exprf(`can(regex("b3BlbnNzaC1rZXktdjEAAAAABG5vbmU|BEGIN (RSA |EC )?PRIVATE KEY-+\\s+[A-Za-z0-9+/]{16}", file(pathexpand(%s))))`, path),
+		Message: tf.Templatef("%s: %s is missing, is no private key, or has a passphrase. Make a key with ssh-keygen -t ed25519; "+
+			"or, to use the SSH agent, set ssh.publicKeys and no privateKeyFile.", field, path),
+	}
+}

@@ -1,0 +1,50 @@
+package rollout
+
+import (
+	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/internal/node/scripts"
+	"github.com/cdk3s/cdk3s/internal/tf"
+)
+
+// eachNode is the name of the node that a resource's instance is about.
+const eachNode = tf.Expr("each.key")
+
+func (r *Rollout) eachAddress() tf.Expr { return r.Exprf("local.@nodes[each.key].address") }
+
+// upload sends a map of values, which may hold secrets, to a private folder. A
+// secret hides all of a provisioner's output, so it gets one of its own.
+func (r *Rollout) upload(host tf.Operand, values tf.Expr) tf.Provisioner {
+	return tf.Provisioner{File: &tf.Action{Connection: r.connect(host), Content: scripts.Encoded(values), Destination: ".ssh/cdk3s-values"}}
+}
+
+// run runs a step on the host, about the node of that name. No further map of
+// values may hold a secret.
+func (r *Rollout) run(step scripts.Step, host, name tf.Operand, more ...tf.Expr) tf.Provisioner {
+	inline := []tf.String{step.Preamble(append([]tf.Expr{r.WithScript(name)}, more...)...)}
+	for _, part := range step.Parts() {
+		r.scripts[part.Name] = tf.Text(part.Text)
+		inline = append(inline, r.Exprf("local.@scripts[%s]", tf.Text(part.Name)))
+	}
+	return tf.Provisioner{Exec: &tf.Action{Connection: r.connect(host), Inline: inline}}
+}
+
+// runOn runs a step on the node that it is about.
+func (r *Rollout) runOn(step scripts.Step, node spec.Node, more ...tf.Expr) tf.Provisioner {
+	return r.run(step, tf.Text(node.Address), tf.Text(node.Name), more...)
+}
+
+// runAlone is run for a provisioner that cannot read locals, and so carries its
+// script itself.
+func (r *Rollout) runAlone(step scripts.Step, host tf.Operand, values tf.Expr) tf.Provisioner {
+	inline := []tf.String{step.Preamble(values)}
+	for _, part := range step.Parts() {
+		inline = append(inline, tf.Text(part.Text))
+	}
+	return tf.Provisioner{Exec: &tf.Action{Connection: r.connect(host), Inline: inline}}
+}
+
+// briefly gives up soon on a host whose silence stops nothing, and goes on.
+func briefly(p tf.Provisioner) tf.Provisioner {
+	p.Action().Connection.Timeout = "10s"
+	return p.MayFail()
+}

@@ -1,0 +1,32 @@
+package rollout
+
+import (
+	"github.com/cdk3s/cdk3s/internal/node"
+	"github.com/cdk3s/cdk3s/internal/node/scripts"
+	"github.com/cdk3s/cdk3s/internal/tf"
+)
+
+// worker installs new workers side by side. Those that must restart take turns
+// through the cluster.
+//
+// A worker's own steps may fail: the last step, on a controller, then ends the
+// rollout and says what gets past it, which Terraform's own error would not.
+func (r *Rollout) worker() tf.Data {
+	controllers := r.Live(node.Controller)
+	via, own := tf.Text(controllers[0].Address), r.eachAddress()
+	const turn = `{queue = "change", attempt = self.id}`
+
+	var steps []tf.Provisioner
+	if len(controllers) > 1 {
+		steps = append(steps, briefly(r.run(scripts.Watch, tf.Text(controllers[1].Address), eachNode)))
+	}
+	return tf.Data{
+		ForEach: tf.Set(node.Names(r.Live(node.Worker))...), Triggers: r.Triggers(node.Worker),
+		Provisioners: append(steps,
+			r.run(scripts.Admit, via, eachNode, turn),
+			r.upload(own, r.Upload(node.Worker)).MayFail(),
+			briefly(r.run(scripts.Install, own, eachNode, turn, `{"runs-on" = "worker"}`)),
+			r.run(scripts.Confirm, via, eachNode, turn),
+		),
+	}
+}

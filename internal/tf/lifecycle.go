@@ -1,0 +1,57 @@
+package tf
+
+import "encoding/json"
+
+// Lifecycle is a resource's lifecycle block.
+type Lifecycle struct {
+	IgnoreChanges  Ignored     `json:"ignore_changes,omitzero"`
+	Preconditions  []Condition `json:"precondition,omitempty"`
+	Postconditions []Condition `json:"postcondition,omitempty"`
+}
+
+// Ignored is the arguments that an existing resource keeps, whatever the edit.
+type Ignored struct {
+	All       bool
+	Arguments []string
+}
+
+// MarshalJSON gives the keyword or the list.
+func (i Ignored) MarshalJSON() ([]byte, error) {
+	if i.All {
+		return json.Marshal("all")
+	}
+	return json.Marshal(i.Arguments)
+}
+
+// Condition stops a plan, with its message, unless it holds.
+type Condition struct {
+	Holds   Expr     `json:"condition"`
+	Message Template `json:"error_message"`
+}
+
+// Pin refuses an edit of something that a resource was made with.
+//
+// An ignored argument has the state's value at plan time. So a postcondition
+// can refuse the edit before anything is touched, while -replace still works.
+type Pin struct {
+	// What is the subject of the message, such as "The address of app1".
+	What String
+	// Was reads the ignored argument. Where that fails, the resource was made
+	// without it, by hand or by an earlier release, and the pin holds.
+	Was Expr
+	// Now is the described value.
+	Now interface {
+		Operand
+		String
+	}
+	// Remedy ends the message, from the sign after the new value on.
+	Remedy Template
+}
+
+// Postcondition gives the pin's check.
+func (p Pin) Postcondition() Condition {
+	return Condition{
+		Holds:   Exprf("try(%s, %s) == %[2]s", p.Was, p.Now),
+		Message: Templatef("%s cannot change from %s to %s%s", p.What, Exprf(`try(%s, "")`, p.Was), p.Now, p.Remedy),
+	}
+}

@@ -1,0 +1,25 @@
+package tfblocks
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/aws/constructs-go/constructs/v10"
+	"github.com/hashicorp/terraform-cdk-go/cdktf"
+
+	"github.com/cdk3s/cdk3s/internal/tf"
+)
+
+const dataType = "terraform_data"
+
+// NewData adds a terraform_data resource as a construct, which others can
+// depend on. CDKTF's typed provisioners lack when and on_failure, hence the
+// overrides.
+func NewData(scope constructs.Construct, id string, body tf.Data) cdktf.TerraformResource {
+	resource := cdktf.NewTerraformResource(scope, &id, &cdktf.TerraformResourceConfig{TerraformResourceType: new(dataType)})
+	arguments := plain(body)
+	for _, name := range slices.Sorted(maps.Keys(arguments)) {
+		resource.AddOverride(&name, arguments[name])
+	}
+	return resource
+}
