@@ -3,7 +3,6 @@ package fakenode
 import (
 	"bufio"
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -36,7 +35,7 @@ const uploadFile = Home + "/.ssh/cdk3s-values"
 // Upload leaves values for the next step, as Terraform does with secrets.
 func (n *Node) Upload(values map[string]string) {
 	n.t.Helper()
-	n.Write(uploadFile, encode(n.valuesInside(values)))
+	n.Write(uploadFile, scripts.Encode(n.valuesInside(values)))
 }
 
 // Run runs a step to its end.
@@ -205,12 +204,4 @@ func (n *Node) unknown(c call) reply {
 func (n *Node) act(action string) reply {
 	n.actions = append(n.actions, action)
 	return reply{}
-}
-
-func encode(values map[string]string) string {
-	var lines []string
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		lines = append(lines, name+" "+base64.StdEncoding.EncodeToString([]byte(values[name])))
-	}
-	return strings.Join(lines, "\n")
 }
