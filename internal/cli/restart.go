@@ -39,7 +39,7 @@ func runRestart(command *cobra.Command, name string, nodes []string) error {
 	if err != nil {
 		return err
 	}
-	job := operate.Restart{Resolved: file.Resolved, Proxmox: client.Client, VMs: vms, Log: command.ErrOrStderr()}
+	job := operate.Restart{Resolved: file.Resolved, Proxmox: client, VMs: vms, Log: command.ErrOrStderr()}
 	restarted, err := job.Run(command.Context(), nodes)
 	if err == nil {
 		command.PrintErrf("Nodes restarted: %d.\n", restarted)

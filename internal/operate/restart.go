@@ -6,25 +6,29 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"time"
-
-	api "github.com/luthermonson/go-proxmox"
 
 	"github.com/cdk3s/cdk3s/constructs/spec"
 	"github.com/cdk3s/cdk3s/internal/describe/suggest"
 	"github.com/cdk3s/cdk3s/internal/node"
 	"github.com/cdk3s/cdk3s/internal/node/scripts"
+	"github.com/cdk3s/cdk3s/internal/proxmox/pveclient"
 )
 
 // Restart applies pending changes to a cluster's Proxmox VMs, one node at a
 // time. A provider would restart them all at once, or cut their power.
 type Restart struct {
 	spec.Resolved
-	Proxmox *api.Client
-	// VMs has each node's VM, by the node's name.
-	VMs map[string]*api.ClusterResource
+	Proxmox *pveclient.Client
+	// VMs has those with each node's name and address, by the node's name.
+	VMs map[string]pveclient.Guests
 	// Log gets the nodes' progress.
 	Log io.Writer
+}
+
+// target is a node with its VM.
+type target struct {
+	spec.Node
+	vm *pveclient.Guest
 }
 
 // Run restarts the named nodes or, without names, those with pending changes.
@@ -42,67 +46,58 @@ func (r Restart) Run(ctx context.Context, names []string) (int, error) {
 	return len(nodes), nil
 }
 
-func (r Restart) choose(ctx context.Context, names []string) ([]spec.Node, error) {
+func (r Restart) choose(ctx context.Context, names []string) ([]target, error) {
 	known := node.Names(r.Nodes)
 	for _, name := range names {
 		if !slices.Contains(known, name) {
 			return nil, fmt.Errorf("there is no node %q; %s", name, suggest.Remedy(name, known))
 		}
 	}
-	var chosen []spec.Node
+	var chosen []target
 	for _, node := range r.Nodes {
 		wanted := slices.Contains(names, node.Name)
 		if !wanted && (len(names) > 0 || node.Skipped) {
 			continue
 		}
-		if r.VMs[node.Name] == nil {
-			return nil, fmt.Errorf("no VM named %s is at %s; apply the description first", node.Hostname, node.Address)
+		vm, err := r.vmOf(node)
+		if err != nil {
+			return nil, err
 		}
-		pending, err := r.hasPending(ctx, node)
+		pending, err := r.Proxmox.HasPending(ctx, vm)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", node.Name, err)
 		}
-		if wanted || pending {
-			chosen = append(chosen, node)
+		if !wanted && !pending {
+			continue
 		}
+		if vm.Status == "stopped" {
+			return nil, fmt.Errorf("%s: %s is stopped; start it, which also applies its changes", node.Name, vm)
+		}
+		chosen = append(chosen, target{node, vm})
 	}
 	return chosen, nil
 }
 
-func (r Restart) path(node spec.Node) string {
-	vm := r.VMs[node.Name]
-	return fmt.Sprintf("/nodes/%s/qemu/%d", vm.Node, vm.VMID)
+func (r Restart) vmOf(node spec.Node) (*pveclient.Guest, error) {
+	switch vms := r.VMs[node.Name]; len(vms) {
+	case 0:
+		return nil, fmt.Errorf("no VM named %s is at %s on a host that is up; start its host, or apply the description first", node.Hostname, node.Address)
+	case 1:
+		return vms[0], nil
+	default:
+		return nil, fmt.Errorf("%s has twins: %s; cdk3s doctor says how to keep one", node.Name, vms)
+	}
 }
 
-func (r Restart) hasPending(ctx context.Context, node spec.Node) (bool, error) {
-	// A value may be a string or a number; only its presence counts.
-	type setting struct{ Pending, Delete any }
-	var settings []setting
-	err := r.Proxmox.Get(ctx, r.path(node)+"/pending", &settings)
-	return slices.ContainsFunc(settings, func(s setting) bool { return s.Pending != nil || s.Delete != nil }), err
-}
-
-func (r Restart) restart(ctx context.Context, node spec.Node) error {
-	if err := r.step(ctx, scripts.Hold, node); err != nil {
+func (r Restart) restart(ctx context.Context, node target) error {
+	if err := r.step(ctx, scripts.Hold, node.Node); err != nil {
 		return err
 	}
 	fmt.Fprintf(r.Log, "%s: restarting the VM\n", node.Hostname)
-	timeout := r.Cluster.Operations.ReadyTimeoutSeconds
-	var id api.UPID
-	if err := r.Proxmox.Post(ctx, r.path(node)+"/status/reboot", map[string]int{"timeout": timeout}, &id); err != nil {
-		return fmt.Errorf("cannot restart the VM: %w", err)
-	}
-	task := api.NewTask(id, r.Proxmox)
-	if task == nil {
-		return fmt.Errorf("cannot follow the restart: Proxmox gave the task %q", id)
-	}
-	if err := task.Wait(ctx, time.Second, 2*time.Duration(timeout)*time.Second); err != nil {
+	if err := r.Proxmox.Reboot(ctx, node.vm, r.Cluster.Operations.ReadyTimeoutSeconds); err != nil {
 		return fmt.Errorf("the VM did not restart: %w", err)
 	}
-	if task.IsFailed {
-		return fmt.Errorf("the VM did not restart: %s", task.ExitStatus)
-	}
-	return r.step(ctx, scripts.Resume, node)
+	return r.step(ctx, scripts.Resume, node.Node)
 }
 
 // step runs on the node if it is a controller, and otherwise on the first.

@@ -1,6 +1,7 @@
 package operate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,17 +21,25 @@ import (
 
 const dialTimeout = 10 * time.Second
 
-// runScript logs in as Terraform does, and runs a script as root.
+// runScript logs in as Terraform does, and runs a script as root. Every
+// connection closes with its context, which also ends whatever waits on it.
 func runScript(ctx context.Context, settings spec.SSH, host string, log io.Writer, script string) error {
-	var s session
-	defer s.close()
-	client, err := s.await(ctx, settings, host)
-	if err != nil {
-		return err
+	ctx, hangUp := context.WithCancel(ctx)
+	defer hangUp()
+	client, err := await(ctx, settings, host)
+	if err == nil {
+		err = run(client, host, log, script)
 	}
+	if err != nil {
+		return cmp.Or(ctx.Err(), err)
+	}
+	return nil
+}
+
+func run(client *ssh.Client, host string, log io.Writer, script string) error {
 	command, err := client.NewSession()
 	if err != nil {
-		return err
+		return fmt.Errorf("cannot run a step on %s: %w", host, err)
 	}
 	command.Stdin, command.Stdout = strings.NewReader(script), log
 	if err := command.Run(`sudo -n sh -c "$(cat)" 2>&1`); err != nil {
@@ -39,28 +48,19 @@ func runScript(ctx context.Context, settings spec.SSH, host string, log io.Write
 	return nil
 }
 
-// session holds the connections that one script needs.
-type session struct{ open []io.Closer }
-
-func (s *session) close() {
-	for _, connection := range s.open {
-		connection.Close()
-	}
-}
-
 // await keeps trying, as the host may be starting.
-func (s *session) await(ctx context.Context, settings spec.SSH, host string) (*ssh.Client, error) {
-	target, err := s.config(settings.User, settings.PrivateKeyFile)
+func await(ctx context.Context, settings spec.SSH, host string) (*ssh.Client, error) {
+	target, err := clientConfig(ctx, settings.User, settings.PrivateKeyFile)
 	if err != nil {
 		return nil, err
 	}
 	dial := (&net.Dialer{}).DialContext
 	if bastion := settings.Bastion; bastion != nil {
-		config, err := s.config(bastion.User, bastion.PrivateKeyFile)
+		config, err := clientConfig(ctx, bastion.User, bastion.PrivateKeyFile)
 		if err != nil {
 			return nil, err
 		}
-		jump, err := s.logIn(ctx, dial, bastion.Host, bastion.Port, config)
+		jump, err := logIn(ctx, dial, bastion.Host, bastion.Port, config)
 		if err != nil {
 			return nil, fmt.Errorf("cannot log in to the bastion %s: %w", bastion.Host, err)
 		}
@@ -68,50 +68,58 @@ func (s *session) await(ctx context.Context, settings spec.SSH, host string) (*s
 	}
 	deadline := time.Now().Add(time.Duration(settings.TimeoutSeconds) * time.Second)
 	for {
-		client, err := s.logIn(ctx, dial, host, settings.Port, target)
+		client, err := logIn(ctx, dial, host, settings.Port, target)
 		if err == nil {
 			return client, nil
 		}
-		if ctx.Err() != nil || time.Now().After(deadline) {
+		if time.Now().After(deadline) {
 			return nil, fmt.Errorf("cannot log in to %s within %d s: %w", host, settings.TimeoutSeconds, err)
 		}
-		time.Sleep(time.Second)
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(time.Second):
+		}
 	}
 }
 
 type dialer func(ctx context.Context, network, address string) (net.Conn, error)
 
-func (s *session) logIn(ctx context.Context, dial dialer, host string, port int, config *ssh.ClientConfig) (*ssh.Client, error) {
-	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+func logIn(ctx context.Context, dial dialer, host string, port int, config *ssh.ClientConfig) (*ssh.Client, error) {
+	attempt, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	address := net.JoinHostPort(host, strconv.Itoa(port))
-	connection, err := dial(ctx, "tcp", address)
+	connection, err := dial(attempt, "tcp", address)
 	if err != nil {
 		return nil, err
 	}
-	defer context.AfterFunc(ctx, func() { connection.Close() })()
+	closeWith(ctx, connection)
+	spare := closeWith(attempt, connection)
+	defer spare()
 	secured, channels, requests, err := ssh.NewClientConn(connection, address, config)
 	if err != nil {
 		return nil, err
 	}
-	client := ssh.NewClient(secured, channels, requests)
-	s.open = append(s.open, client)
-	return client, nil
+	return ssh.NewClient(secured, channels, requests), nil
 }
 
-func (s *session) config(user, keyFile string) (*ssh.ClientConfig, error) {
-	method, err := s.key(keyFile)
+func closeWith(ctx context.Context, connection io.Closer) (stop func() bool) {
+	return context.AfterFunc(ctx, func() { connection.Close() })
+}
+
+func clientConfig(ctx context.Context, user, keyFile string) (*ssh.ClientConfig, error) {
+	method, err := key(ctx, keyFile)
 	// Nothing knows a VM's host key, and nothing secret is sent.
 	return &ssh.ClientConfig{User: user, Auth: []ssh.AuthMethod{method}, HostKeyCallback: ssh.InsecureIgnoreHostKey()}, err
 }
 
-func (s *session) key(file string) (ssh.AuthMethod, error) {
+func key(ctx context.Context, file string) (ssh.AuthMethod, error) {
 	if file == "" {
 		socket, err := net.Dial("unix", os.Getenv("SSH_AUTH_SOCK"))
 		if err != nil {
 			return nil, errors.New("there is no SSH agent; start one, or set ssh.privateKeyFile")
 		}
-		s.open = append(s.open, socket)
+		closeWith(ctx, socket)
 		return ssh.PublicKeysCallback(agent.NewClient(socket).Signers), nil
 	}
 	if rest, ok := strings.CutPrefix(file, "~/"); ok {

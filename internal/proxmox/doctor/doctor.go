@@ -5,7 +5,6 @@ package doctor
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	api "github.com/luthermonson/go-proxmox"
@@ -43,7 +42,7 @@ func Check(ctx context.Context, client *pveclient.Client, subject Subject) (Repo
 		return Report{Problems: e.problems}, nil
 	}
 	for _, step := range []func(){
-		e.readHosts, e.findVMs, e.checkGrownDisks, e.checkVMPrivileges, e.checkPool,
+		e.readHosts, e.readGuests, e.findVMs, e.checkGrownDisks, e.checkVMPrivileges, e.checkPool,
 		e.checkSource, e.checkStorages, e.checkBridges, e.checkCapacity, e.reportPrivileges,
 	} {
 		found := len(e.problems)
@@ -68,10 +67,10 @@ type exam struct {
 
 	// hosts has those that are online.
 	hosts  map[string]*host
-	guests api.ClusterResources
+	guests pveclient.Guests
 	// own has the VMs that exist already, by their node's name.
-	own     map[string]*api.ClusterResource
-	configs map[uint64]vmConfig
+	own     map[string]*pveclient.Guest
+	configs map[int]vmConfig
 	// held and missing are privileges, by path.
 	held    map[string]api.Permission
 	missing map[string][]string
@@ -80,8 +79,8 @@ type exam struct {
 func newExam(ctx context.Context, client *pveclient.Client, subject Subject) *exam {
 	e := &exam{
 		ctx: ctx, client: client, Subject: subject,
-		hosts: map[string]*host{}, own: map[string]*api.ClusterResource{},
-		held: map[string]api.Permission{}, missing: map[string][]string{}, configs: map[uint64]vmConfig{},
+		hosts: map[string]*host{}, own: map[string]*pveclient.Guest{},
+		held: map[string]api.Permission{}, missing: map[string][]string{}, configs: map[int]vmConfig{},
 	}
 	e.Checker = describe.NewChecker(&e.problems)
 	return e
@@ -95,11 +94,9 @@ type host struct {
 	storages map[string]storage
 }
 
-func get[T any](e *exam, path string) (reply T) {
+func get[T any](e *exam, path string, required ...string) (reply T) {
 	if e.err == nil {
-		if err := e.client.Get(e.ctx, path, &reply); err != nil {
-			e.err = fmt.Errorf("GET %s: %w", path, err)
-		}
+		reply, e.err = pveclient.Get[T](e.ctx, e.client, path, required...)
 	}
 	return reply
 }
@@ -109,7 +106,7 @@ func (e *exam) readHosts() {
 		e.ErrorOnce("proxmox", "this is Proxmox VE %d.%d, which the providers no longer serve; upgrade to 8 or 9", e.client.Major, e.client.Minor)
 	}
 	all := map[string]*host{}
-	for _, h := range get[[]*host](e, "/nodes") {
+	for _, h := range get[[]*host](e, "/nodes", "node", "status") {
 		if all[h.Node] = h; h.Status == "online" {
 			e.hosts[h.Node] = h
 		}
@@ -118,7 +115,7 @@ func (e *exam) readHosts() {
 		field := describe.Item("proxmox.hosts", i)
 		if all[name] == nil {
 			e.ErrorOnce(field, "the cluster has no host %q; %s", name, suggest.Remedy(name, describe.SortedKeys(all)))
-		} else if e.hosts[name] == nil {
+		} else if e.hosts[name] == nil && e.First(downHost, name) {
 			e.ErrorOnce(field, "host %s is %s; start it, or take it out of the list", name, all[name].Status)
 		}
 	}
@@ -129,7 +126,7 @@ func (e *exam) checkPool() {
 	if pool == "" || !e.need("/pool/"+pool, "Pool.Audit") {
 		return
 	}
-	if !slices.ContainsFunc(get[[]struct{ PoolID string }](e, "/pools"), func(p struct{ PoolID string }) bool { return p.PoolID == pool }) {
+	if !slices.ContainsFunc(get[[]struct{ PoolID string }](e, "/pools", "poolid"), func(p struct{ PoolID string }) bool { return p.PoolID == pool }) {
 		e.ErrorOnce("proxmox.resourcePool", "the pool %q does not exist; make it with: pveum pool add %[1]s", pool)
 	}
 }

@@ -13,7 +13,10 @@ import (
 	"github.com/cdk3s/cdk3s/internal/describe/suggest"
 )
 
-const mib, gib = 1 << 20, 1 << 30
+const (
+	mib, gib = 1 << 20, 1 << 30
+	usualMTU = 1500
+)
 
 type storage struct {
 	Storage, Type, Content string
@@ -28,7 +31,7 @@ func (e *exam) storagesOf(name string) map[string]storage {
 	h := e.hosts[name]
 	if h.storages == nil {
 		h.storages = map[string]storage{}
-		for _, s := range get[[]storage](e, "/nodes/"+name+"/storage?enabled=1") {
+		for _, s := range get[[]storage](e, "/nodes/"+name+"/storage?enabled=1", "storage", "type") {
 			h.storages[s.Storage] = s
 		}
 	}
@@ -129,7 +132,7 @@ func (e *exam) checkBridges() {
 			continue
 		}
 		if _, known := bridges[host]; !known {
-			bridges[host] = get[[]bridge](e, "/nodes/"+host+"/network?type=any_bridge")
+			bridges[host] = get[[]bridge](e, "/nodes/"+host+"/network?type=any_bridge", "iface")
 		}
 		e.checkCard("proxmox", host, bridges[host], spec.NIC{Bridge: e.Config.Bridge, VLAN: e.Config.VLAN, MTU: e.Config.MTU})
 		_, pool := e.poolOf(node)
@@ -156,6 +159,8 @@ func (e *exam) checkCard(field, host string, bridges []bridge, nic spec.NIC) {
 		e.ErrorOnce(field+".bridge", "host %s has no bridge %q; %s", host, nic.Bridge, suggest.Remedy(nic.Bridge, names))
 	case found.MTU != 0 && nic.MTU > int(found.MTU):
 		e.ErrorOnce(field+".mtu", "%d is more than the %d of %s on %s, so the VMs would not start; use 1 for the bridge's", nic.MTU, found.MTU, nic.Bridge, host)
+	case found.Iface != "" && found.MTU == 0 && nic.MTU > usualMTU:
+		e.WarnOnce(field+".mtu", "%s on %s sets no MTU, and the VMs do not start if it has less than %d; set it there, or use 1 for the bridge's", nic.Bridge, host, nic.MTU)
 	}
 }
 
@@ -191,7 +196,7 @@ func (e *exam) checkCapacity() {
 	for _, name := range describe.SortedKeys(wanted) {
 		h := e.hosts[name]
 		if free := max(int(h.MaxMem/mib)-int(h.Mem/mib), 0); h.MaxMem == 0 {
-			e.Warnf("proxmox.hosts", "the memory of %s was not checked; grant %s Sys.Audit on /nodes/%[1]s", name, e.client.Account)
+			e.Warnf("proxmox.hosts", "the cores and the memory of %s were not checked; grant %s Sys.Audit on /nodes/%[1]s", name, e.client.Account)
 		} else if wanted[name] > free {
 			e.ErrorOnce("proxmox.hosts", "too little memory: the VMs take %d MiB more on %s, which has %d MiB free; lower memoryMiB, or add a host", wanted[name], name, free)
 		}

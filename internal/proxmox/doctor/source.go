@@ -3,23 +3,17 @@ package doctor
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-
-	api "github.com/luthermonson/go-proxmox"
 
 	"github.com/cdk3s/cdk3s/constructs/spec"
 	"github.com/cdk3s/cdk3s/internal/describe"
 	"github.com/cdk3s/cdk3s/internal/proxmox/pve"
+	"github.com/cdk3s/cdk3s/internal/proxmox/pveclient"
 )
 
-var (
-	driveSlot = regexp.MustCompile(`^(scsi|virtio|sata|ide|efidisk|tpmstate)\d+$`)
-	driveSize = regexp.MustCompile(`\bsize=([\d.]+)([KMGT]?)`)
-)
+var driveSlot = regexp.MustCompile(`^(scsi|virtio|sata|ide|efidisk|tpmstate)\d+$`)
 
 // checkSource checks what new VMs would be made from.
 func (e *exam) checkSource() {
@@ -47,7 +41,7 @@ func (e *exam) checkImage(host string) {
 }
 
 // templateOf returns nil for a template that cannot be looked into.
-func (e *exam) templateOf(node spec.Node) (template *api.ClusterResource, field string) {
+func (e *exam) templateOf(node spec.Node) (template *pveclient.Guest, field string) {
 	id, field := e.Config.Template, "proxmox.template"
 	if id == 0 {
 		id, field = e.Config.Templates[node.Host], "proxmox.templates."+node.Host
@@ -56,14 +50,14 @@ func (e *exam) templateOf(node spec.Node) (template *api.ClusterResource, field 
 	if e.need(path, "VM.Clone"); !e.need(path, "VM.Audit") {
 		return nil, field
 	}
-	at := slices.IndexFunc(e.guests, func(guest *api.ClusterResource) bool { return guest.VMID == uint64(id) && guest.Type == "qemu" })
+	at := slices.IndexFunc(e.guests, func(guest *pveclient.Guest) bool { return guest.VMID == id && guest.IsVM() })
 	switch {
 	case at < 0:
 		e.ErrorOnce(field, "there is no template %d; %s", id, e.otherTemplates())
-	case e.guests[at].Template == 0:
-		e.ErrorOnce(field, "%d is the VM %s, not a template; convert it with: qm template %[1]d, or %[3]s", id, e.guests[at].Name, e.otherTemplates())
-	case e.hosts[e.guests[at].Node] == nil:
+	case e.isDown(e.guests[at]):
 		e.ErrorOnce(field, "template %d is on host %s, which is down; start that host", id, e.guests[at].Node)
+	case !bool(e.guests[at].Template):
+		e.ErrorOnce(field, "%d is the VM %s, not a template; convert it with: qm template %[1]d, or %[3]s", id, e.guests[at].Name, e.otherTemplates())
 	default:
 		return e.guests[at], field
 	}
@@ -73,7 +67,7 @@ func (e *exam) templateOf(node spec.Node) (template *api.ClusterResource, field 
 func (e *exam) otherTemplates() string {
 	var names []string
 	for _, guest := range e.guests {
-		if guest.Template != 0 && guest.Type == "qemu" {
+		if bool(guest.Template) && guest.IsVM() {
 			names = append(names, fmt.Sprintf("%d (%s on %s)", guest.VMID, guest.Name, guest.Node))
 		}
 	}
@@ -84,7 +78,7 @@ func (e *exam) otherTemplates() string {
 }
 
 // checkReach checks that the provider can clone the template to a node's host.
-func (e *exam) checkReach(node spec.Node, template *api.ClusterResource, field string) {
+func (e *exam) checkReach(node spec.Node, template *pveclient.Guest, field string) {
 	if e.BPG && e.Config.Template == 0 && template.Node != node.Host {
 		e.ErrorOnce(field, "template %d is on %s, not on %s; give each host its own, or set template and templateHost", template.VMID, template.Node, node.Host)
 		return
@@ -115,7 +109,7 @@ func (e *exam) checkReach(node spec.Node, template *api.ClusterResource, field s
 	}
 }
 
-func (e *exam) checkBootDisk(node spec.Node, template *api.ClusterResource, field string) {
+func (e *exam) checkBootDisk(node spec.Node, template *pveclient.Guest, field string) {
 	config := e.configOf(template)
 	if !e.BPG && config.text("bios") == "ovmf" {
 		e.WarnOnce(field, "template %d boots with UEFI, but Telmate's clones use BIOS; use an image that boots both ways, as most cloud images do", template.VMID)
@@ -130,7 +124,7 @@ func (e *exam) checkBootDisk(node spec.Node, template *api.ClusterResource, fiel
 			template.VMID, slot, pve.BootDisk)
 		return
 	}
-	if size := sizeGiB(config.text(slot)); size > node.DiskGiB {
+	if size, ok := e.sizeGiB(field, template, slot); ok && size > node.DiskGiB {
 		e.ErrorOnce(e.diskGiBField(node),
 			"%d GiB is less than the disk of template %d, and a disk cannot shrink; use at least %d", node.DiskGiB, template.VMID, size)
 	}
@@ -147,15 +141,4 @@ func bootSlot(config vmConfig) string {
 		}
 	}
 	return ""
-}
-
-// sizeGiB rounds a drive's size up.
-func sizeGiB(drive string) int {
-	match := driveSize.FindStringSubmatch(drive)
-	if match == nil {
-		return 0
-	}
-	number, _ := strconv.ParseFloat(match[1], 64)
-	power := slices.Index([]string{"", "K", "M", "G", "T"}, match[2])
-	return int(math.Ceil(math.Ldexp(number, 10*(power-3))))
 }

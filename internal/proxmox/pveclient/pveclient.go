@@ -32,7 +32,7 @@ type Settings struct {
 
 // Client is a logged-in client.
 type Client struct {
-	*proxmox.Client
+	api *proxmox.Client
 	// Origin is the API's scheme, host and port, and Account the token's ID or
 	// the user's name.
 	Origin, Account string
@@ -65,17 +65,35 @@ func Connect(ctx context.Context, settings Settings) (*Client, error) {
 		TLSClientConfig: &tls.Config{InsecureSkipVerify: settings.Insecure || insecure},
 	}
 	c := &Client{
-		Client: proxmox.NewClient(origin+pve.APIPath, login, proxmox.WithHTTPClient(&http.Client{Transport: transport, Timeout: requestTimeout})),
+		api:    proxmox.NewClient(origin+pve.APIPath, login, proxmox.WithHTTPClient(&http.Client{Transport: transport, Timeout: requestTimeout})),
 		Origin: origin, Account: account,
 	}
+	if err := c.logIn(ctx); err != nil {
+		return nil, names.explain(c, err)
+	}
 	var version proxmox.Version
-	if err := c.Get(ctx, "/version", &version); err != nil {
+	if err := c.api.Get(ctx, "/version", &version); err != nil {
 		return nil, names.explain(c, err)
 	}
 	if _, err := fmt.Sscanf(cmp.Or(version.Version, version.Release), "%d.%d", &c.Major, &c.Minor); err != nil {
 		return nil, fmt.Errorf("%s does not answer as Proxmox VE does; check the host and the port, which is usually 8006", origin)
 	}
 	return c, nil
+}
+
+func (c *Client) hasToken() bool { return strings.Contains(c.Account, "!") }
+
+// logIn gets a ticket for a password. Left to itself, the library would ask
+// without end for one that does not come.
+func (c *Client) logIn(ctx context.Context) error {
+	if c.hasToken() {
+		return nil
+	}
+	err := c.api.CreateSession(ctx)
+	if err == nil && c.api.Session() == nil {
+		return proxmox.ErrNotAuthorized
+	}
+	return err
 }
 
 func (v variables) origin(endpoint string) (string, error) {
@@ -122,7 +140,7 @@ func (v variables) explain(c *Client, err error) error {
 	case errors.As(err, &certificate):
 		return fmt.Errorf("the certificate of %s is not trusted (%w); use a name that it holds and trust the cluster's /etc/pve/pve-root-ca.pem, "+
 			"or set proxmox.insecure: true", c.Origin, certificate.Err)
-	case proxmox.IsNotAuthorized(err) && strings.Contains(c.Account, "!"):
+	case proxmox.IsNotAuthorized(err) && c.hasToken():
 		return fmt.Errorf("%s refuses the credentials of %s; check %s, and that the token has not expired", c.Origin, c.Account, v.token)
 	case proxmox.IsNotAuthorized(err):
 		return fmt.Errorf("%s refuses the credentials of %s; check %s, which ends with the realm, and %s", c.Origin, c.Account, v.user, v.password)

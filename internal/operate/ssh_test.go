@@ -1,0 +1,138 @@
+package operate
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"golang.org/x/crypto/ssh/agent"
+
+	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/internal/testing/fakessh"
+)
+
+const loopback = "127.0.0.1"
+
+func echo(command fakessh.Command) (string, int) {
+	return command.User + "@" + command.Address + " " + command.Line + " <" + command.Stdin, 0
+}
+
+func direct(server *fakessh.Server) spec.SSH {
+	return spec.SSH{User: "ubuntu", Port: server.Port, PrivateKeyFile: server.KeyFile}
+}
+
+func throughBastion(server *fakessh.Server) spec.SSH {
+	settings := direct(server)
+	settings.Bastion = &spec.Bastion{Host: loopback, Port: server.Port, User: "jump", PrivateKeyFile: server.KeyFile}
+	return settings
+}
+
+func serveAgent(t *testing.T, server *fakessh.Server) {
+	keys := agent.NewKeyring()
+	// A socket's path must be short.
+	t.Chdir(t.TempDir())
+	listener, err := net.Listen("unix", "agent")
+	if err := errors.Join(err, keys.Add(agent.AddedKey{PrivateKey: server.Key})); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { listener.Close() })
+	t.Setenv("SSH_AUTH_SOCK", "agent")
+	go func() {
+		if connection, err := listener.Accept(); err == nil {
+			_ = agent.ServeAgent(keys, connection)
+		}
+	}()
+}
+
+func TestLogin(t *testing.T) {
+	server := fakessh.Serve(t, fakessh.Hosts{Run: echo})
+	_, otherKey := fakessh.NewKey(t)
+	t.Setenv("HOME", filepath.Dir(server.KeyFile))
+	t.Setenv("SSH_AUTH_SOCK", "")
+	if err := os.WriteFile(server.KeyFile+".txt", []byte("no key"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	const ran = `ubuntu@ sudo -n sh -c "$(cat)" 2>&1 <script`
+	for _, test := range []struct {
+		name, key, bastionKey string
+		agent                 bool
+		// says is in the output, or else fails is in the error.
+		says, fails string
+	}{
+		{name: "a key file", key: server.KeyFile, says: ran},
+		{name: "in the home folder", key: "~/id_ed25519", says: ran},
+		{name: "the agent", agent: true, says: ran},
+		{name: "a bastion", key: server.KeyFile, bastionKey: server.KeyFile, says: "ubuntu@127.0.0.1:"},
+		{name: "no agent", fails: "there is no SSH agent"},
+		{name: "no file", key: "~/absent", fails: "absent: no such file"},
+		{name: "no key in the file", key: "~/id_ed25519.txt", fails: "id_ed25519.txt: ssh: no key found"},
+		{name: "a wrong key", key: otherKey, fails: "cannot log in to 127.0.0.1 within 0 s: ssh: handshake failed"},
+		{name: "a wrong key for the bastion", key: server.KeyFile, bastionKey: otherKey, fails: "cannot log in to the bastion 127.0.0.1"},
+		{name: "no file for the bastion", key: server.KeyFile, bastionKey: "~/absent", fails: "absent: no such file"},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			settings := direct(server)
+			if test.bastionKey != "" {
+				settings = throughBastion(server)
+				settings.Bastion.PrivateKeyFile = test.bastionKey
+			}
+			if settings.PrivateKeyFile = test.key; test.agent {
+				serveAgent(t, server)
+			}
+			var log strings.Builder
+			err := runScript(t.Context(), settings, loopback, &log, "script")
+			if (err == nil) != (test.fails == "") || err != nil && !strings.Contains(err.Error(), test.fails) || !strings.Contains(log.String(), test.says) {
+				t.Errorf("got %q and %v, want %q%s", &log, err, test.says, test.fails)
+			}
+		})
+	}
+}
+
+func TestLoginWaitsForAHostThatStarts(t *testing.T) {
+	var tries atomic.Int32
+	settings := throughBastion(fakessh.Serve(t, fakessh.Hosts{Run: echo, IsDown: func(string) bool { return tries.Add(1) == 1 }}))
+	settings.TimeoutSeconds = 300
+	if err := runScript(t.Context(), settings, loopback, io.Discard, ""); err != nil || tries.Load() != 2 {
+		t.Errorf("got %v after %d tries, want success at the second", err, tries.Load())
+	}
+}
+
+func TestAScriptWithoutAnExitStatusFails(t *testing.T) {
+	server := fakessh.Serve(t, fakessh.Hosts{Run: func(fakessh.Command) (string, int) { return "", fakessh.Lost }})
+	if err := runScript(t.Context(), direct(server), loopback, io.Discard, ""); err == nil || !strings.Contains(err.Error(), "without exit status") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestCancellation(t *testing.T) {
+	for _, during := range []string{"the login", "the script"} {
+		t.Run(during, func(t *testing.T) {
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			settings := throughBastion(fakessh.Serve(t, fakessh.Hosts{
+				IsDown: func(string) bool {
+					if during == "the login" {
+						cancel()
+					}
+					return ctx.Err() != nil
+				},
+				Run: func(fakessh.Command) (string, int) {
+					cancel()
+					<-t.Context().Done()
+					return "", 0
+				},
+			}))
+			settings.TimeoutSeconds = 300
+			// Only the cancellation ends this before the test ends.
+			if err := runScript(ctx, settings, loopback, io.Discard, ""); !errors.Is(err, context.Canceled) || strings.Contains(err.Error(), "within") {
+				t.Errorf("got %v, want the cancellation", err)
+			}
+		})
+	}
+}

@@ -1,0 +1,63 @@
+package doctor
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/internal/proxmox/pveclient"
+)
+
+var diskSize = regexp.MustCompile(`^(\d+(?:\.\d+)?)([KMGT]?)$`)
+
+// checkGrownDisks finds disks that were grown in Proxmox. No plan can tell that
+// from a wish to grow them.
+func (e *exam) checkGrownDisks() {
+	outcome := "Telmate would swap it for a blank one"
+	if e.BPG {
+		outcome = "the apply would fail"
+	}
+	for _, node := range e.Nodes {
+		vm := e.own[node.Name]
+		if vm == nil || node.AdoptedFrom != "" {
+			continue
+		}
+		for i, disk := range disksOf(node) {
+			slot, field := fmt.Sprint("scsi", i), e.diskGiBField(node)
+			if e.configOf(vm).text(slot) == "" {
+				continue // The apply adds it.
+			}
+			if i > 0 {
+				field = e.fieldOf(node, fmt.Sprintf("dataDisks[%d].sizeGiB", i-1), func(o spec.Override) bool { return o.DataDisks != nil })
+			}
+			if size, ok := e.sizeGiB(field, vm, slot); ok && size > disk.SizeGiB {
+				e.ErrorOnce(field, "%s of %s has %d GiB, more than %d, and %s; use at least %[3]d", slot, node.Name, size, disk.SizeGiB, outcome)
+			}
+		}
+	}
+}
+
+// sizeGiB rounds a drive's size up, or reports that it has none.
+func (e *exam) sizeGiB(field string, vm *pveclient.Guest, slot string) (int, bool) {
+	match := diskSize.FindStringSubmatch(e.configOf(vm).option(slot, "size"))
+	if match == nil {
+		e.ErrorOnce(field, "cannot read the size of %s of %s, which may be larger than described; there, run: qm disk rescan --vmid %d", slot, vm, vm.VMID)
+		return 0, false
+	}
+	// It fails only for a number too large, and then gives infinity.
+	number, _ := strconv.ParseFloat(match[1], 64)
+	power := slices.Index([]string{"", "K", "M", "G", "T"}, match[2])
+	return int(min(math.Ceil(math.Ldexp(number, 10*(power-3))), math.MaxInt32)), true
+}
+
+// disksOf lists a node's disks from scsi0 on.
+func disksOf(node spec.Node) []spec.DataDisk {
+	return slices.Concat([]spec.DataDisk{{SizeGiB: node.DiskGiB, Storage: node.Storage}}, node.DataDisks)
+}
+
+func (e *exam) diskGiBField(node spec.Node) string {
+	return e.fieldOf(node, "diskGiB", func(o spec.Override) bool { return o.DiskGiB != 0 })
+}

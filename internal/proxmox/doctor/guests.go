@@ -1,0 +1,92 @@
+package doctor
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/internal/proxmox/pveclient"
+)
+
+// OwnVMs finds the VMs that have each node's name and address, by the node's
+// name. More than one are twins.
+func OwnVMs(ctx context.Context, client *pveclient.Client, cluster spec.Resolved) (map[string]pveclient.Guests, error) {
+	e := newExam(ctx, client, Subject{Resolved: cluster})
+	e.readHosts()
+	e.readGuests()
+	own := map[string]pveclient.Guests{}
+	for _, node := range e.Nodes {
+		own[node.Name] = e.guestsWhere(func(guest *pveclient.Guest) bool { return e.isOwn(node, guest) })
+	}
+	return own, e.err
+}
+
+// vmConfig is a VM's settings, where Proxmox mixes strings and numbers.
+type vmConfig map[string]any
+
+func (c vmConfig) text(key string) string {
+	text, _ := c[key].(string)
+	return text
+}
+
+// option reads one part of a setting such as ip=192.0.2.1/24,gw=192.0.2.254.
+func (c vmConfig) option(key, name string) string {
+	for part := range strings.SplitSeq(c.text(key), ",") {
+		if value, ok := strings.CutPrefix(part, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// configOf is empty for a container, and for a VM whose host is down.
+func (e *exam) configOf(guest *pveclient.Guest) vmConfig {
+	config, known := e.configs[guest.VMID]
+	if !known && guest.IsVM() && !e.isDown(guest) {
+		config = get[vmConfig](e, guest.Path()+"/config", "digest")
+		e.configs[guest.VMID] = config
+	}
+	return config
+}
+
+func (e *exam) isDown(guest *pveclient.Guest) bool { return e.hosts[guest.Node] == nil }
+
+// addressOf is empty unless cloud-init gives the VM's first card a fixed address.
+func (e *exam) addressOf(guest *pveclient.Guest) string {
+	if address, _, isFixed := strings.Cut(e.configOf(guest).option("ipconfig0", "ip"), "/"); isFixed {
+		return address
+	}
+	return ""
+}
+
+func (e *exam) readGuests() {
+	e.guests = get[pveclient.Guests](e, "/cluster/resources?type=vm", "vmid", "node", "type")
+	for _, guest := range e.guests {
+		if guest.Name == "" {
+			config := e.configOf(guest)
+			guest.Name, guest.Template = config.text("name"), config["template"] == 1.0
+		}
+	}
+}
+
+func (e *exam) guestsWhere(holds func(*pveclient.Guest) bool) pveclient.Guests {
+	return slices.DeleteFunc(slices.Clone(e.guests), func(guest *pveclient.Guest) bool { return !holds(guest) })
+}
+
+// isNamed also takes a name with a domain, of which the guest gets the first label.
+func isNamed(guest *pveclient.Guest, hostname string) bool {
+	label, _, _ := strings.Cut(guest.Name, ".")
+	return strings.EqualFold(guest.Name, hostname) || strings.EqualFold(label, hostname)
+}
+
+// isOwn goes by name and address. An adopted VM may get its address in any way.
+func (e *exam) isOwn(node spec.Node, guest *pveclient.Guest) bool {
+	switch {
+	case !guest.IsVM() || bool(guest.Template) || !isNamed(guest, node.Hostname):
+		return false
+	case node.AdoptedFrom != "":
+		return guest.VMID == node.VMID || node.VMID == 0 && strings.EqualFold(guest.Name, node.Hostname)
+	}
+	return e.addressOf(guest) == node.Address
+}
