@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"maps"
@@ -11,29 +10,9 @@ import (
 	"strings"
 
 	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/internal/tf/tfstate"
 	"github.com/cdk3s/cdk3s/stacks"
 )
-
-// localState is what tells a live cluster's state from an empty one.
-type localState struct {
-	Outputs map[string]struct {
-		Value json.RawMessage `json:"value"`
-	} `json:"outputs"`
-	Resources []struct{} `json:"resources"`
-}
-
-func readState(name string) (state localState, err error) {
-	data, err := os.ReadFile(name)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && len(data) == 0 {
-		return state, nil
-	} else if err != nil {
-		return state, err
-	}
-	err = json.Unmarshal(data, &state)
-	return state, err
-}
-
-func (s localState) isEmpty() bool { return len(s.Outputs) == 0 && len(s.Resources) == 0 }
 
 // checkState finds a stack that would start with empty state beside its live
 // cluster. The state cannot refuse that itself, since Terraform would not read
@@ -42,15 +21,19 @@ func checkState(file *stacks.File, stackFolder string) spec.Problems {
 	var problems spec.Problems
 	name := file.Description.Name
 	own := filepath.Join(stackFolder, stacks.Description{Cluster: spec.Cluster{Name: name}}.DefaultState())
-	state, err := readState(own)
+	state, err := tfstate.Read(own)
 	switch {
-	case err != nil:
-		// Terraform says what is wrong with it, and starts nothing.
 	case file.Description.DefaultState() == "":
-		if path, _ := file.Description.Backend["local"]["path"].(string); !state.isEmpty() && filepath.Base(path) != filepath.Base(own) {
+		holdsState := !state.IsEmpty() || errors.Is(err, tfstate.ErrEncrypted)
+		if path, _ := file.Description.Backend["local"]["path"].(string); holdsState && filepath.Base(path) != filepath.Base(own) {
 			problems.Warnf("backend", `%s still holds state; move it with "terraform init -migrate-state" before you apply, then delete the file`, own)
 		}
-	case state.isEmpty():
+	case errors.Is(err, tfstate.ErrEncrypted):
+	case errors.Is(err, tfstate.ErrDamaged):
+		problems.Errorf("backend", "%v; put back a whole copy", err)
+	case err != nil:
+		problems.Warnf("backend", "cannot see whether the cluster has a state: %v", err)
+	case state.IsEmpty():
 		if file.Description.Adopted != nil {
 			problems.Warnf("adopted", "%s is empty, so an apply would make new VMs beside the adopted ones; copy the adopted state there first", own)
 		}
@@ -68,7 +51,7 @@ func checkSiblings(problems *spec.Problems, cluster spec.Resolved, own string) {
 	// The pattern is right, and a missing folder holds no state.
 	siblings, _ := fs.Glob(os.DirFS(folder), "terraform.*.tfstate")
 	for _, sibling := range siblings {
-		state, err := readState(filepath.Join(folder, sibling))
+		state, err := tfstate.Read(filepath.Join(folder, sibling))
 		if err != nil {
 			problems.Warnf("name", "cannot read %s to see whether it is this cluster under another name: %v", filepath.Join(folder, sibling), err)
 		}
