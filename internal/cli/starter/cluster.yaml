@@ -35,8 +35,10 @@ ssh:
 controllers:
   # With 3, the cluster outlives any one of them.
   count: 1
-  # The next node gets the next address, so leave room for the pool to grow.
+  # The next node gets the next address and VMID, so leave room for the pool to grow.
   firstAddress: 192.168.122.50
+  # Without it Proxmox picks one, and a killed apply can leave a VM twice.
+  firstVMID: 2050
   cores: 2
   memoryMiB: 2048
   diskGiB: 20
@@ -46,6 +48,7 @@ workers:
   worker:
     count: 2
     firstAddress: 192.168.122.60
+    firstVMID: 2060
     cores: 2
     memoryMiB: 2048
     diskGiB: 20
