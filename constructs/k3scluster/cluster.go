@@ -88,6 +88,7 @@ func NewK3sCluster(scope constructs.Construct, id string, config Config) (cluste
 	cluster = &K3sCluster{warnings: problems, tokens: map[string]*string{}}
 	constructs.NewConstruct_Override(cluster, scope, &id)
 	claim(stack, config.Prefix, resolved)
+	guardState(cluster, stack)
 
 	if cluster.rollout, err = rollout.Add(cluster, namesStart(config.Prefix), resolved, config.Machines); err != nil {
 		return nil, err

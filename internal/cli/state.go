@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"maps"
@@ -14,11 +15,42 @@ import (
 	"github.com/cdk3s/cdk3s/stacks"
 )
 
+// localBackend reports false for a backend of another kind.
+func localBackend(description stacks.Description) (tfstate.Backend, bool) {
+	arguments := description.Backend["local"]
+	path, _ := arguments["path"].(string)
+	workspaces, _ := arguments["workspace_dir"].(string)
+	path = cmp.Or(path, description.DefaultState())
+	return tfstate.Backend{Path: path, WorkspaceDir: workspaces}, path != ""
+}
+
+// readState gives a state that does not exist unless it is local and can be read.
+func readState(description stacks.Description, stackFolder string) (tfstate.State, spec.Problems) {
+	backend, isLocal := localBackend(description)
+	if !isLocal {
+		return tfstate.State{}, nil
+	}
+	var problems spec.Problems
+	state, err := tfstate.Read(backend.File(stackFolder))
+	if err == nil || errors.Is(err, tfstate.ErrEncrypted) {
+		return state, nil
+	}
+	if damage := backend.Check(stackFolder); damage != nil {
+		problems.Errorf("backend", "%v", damage)
+	} else {
+		problems.Warnf("backend", "cannot read the cluster's state: %v", err)
+	}
+	return state, problems
+}
+
 // checkState finds a stack that would start with empty state beside its live
 // cluster. The state cannot refuse that itself, since Terraform would not read
 // it.
 func checkState(file *stacks.File, stackFolder string) spec.Problems {
-	var problems spec.Problems
+	current, problems := readState(file.Description, stackFolder)
+	if current.Blank {
+		problems.Warnf("backend", "the state's file is empty, and has no backup; if a first apply was killed, cdk3s doctor finds the VMs that it left")
+	}
 	name := file.Description.Name
 	own := filepath.Join(stackFolder, stacks.Description{Cluster: spec.Cluster{Name: name}}.DefaultState())
 	state, err := tfstate.Read(own)
@@ -28,12 +60,7 @@ func checkState(file *stacks.File, stackFolder string) spec.Problems {
 		if path, _ := file.Description.Backend["local"]["path"].(string); holdsState && filepath.Base(path) != filepath.Base(own) {
 			problems.Warnf("backend", `%s still holds state; move it with "terraform init -migrate-state" before you apply, then delete the file`, own)
 		}
-	case errors.Is(err, tfstate.ErrEncrypted):
-	case errors.Is(err, tfstate.ErrDamaged):
-		problems.Errorf("backend", "%v; put back a whole copy", err)
-	case err != nil:
-		problems.Warnf("backend", "cannot see whether the cluster has a state: %v", err)
-	case state.IsEmpty():
+	case err == nil && state.IsEmpty():
 		if file.Description.Adopted != nil {
 			problems.Warnf("adopted", "%s is empty, so an apply would make new VMs beside the adopted ones; copy the adopted state there first", own)
 		}

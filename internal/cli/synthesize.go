@@ -15,6 +15,7 @@ import (
 	"github.com/aws/jsii-runtime-go"
 	"github.com/hashicorp/terraform-cdk-go/cdktf"
 
+	"github.com/cdk3s/cdk3s/internal/tf/tfstate"
 	"github.com/cdk3s/cdk3s/stacks"
 )
 
@@ -60,7 +61,7 @@ func synthesize(description stacks.Description) (built assembly, err error) {
 		}
 	}()
 
-	app := cdktf.NewApp(&cdktf.AppConfig{Outdir: &scratch, StackTraces: jsii.Bool(false)})
+	app := cdktf.NewApp(&cdktf.AppConfig{Outdir: &scratch, StackTraces: jsii.Bool(false), Context: &map[string]any{tfstate.CheckedKey: true}})
 	only, err := stacks.NewStack(app, description)
 	if err != nil {
 		return built, err

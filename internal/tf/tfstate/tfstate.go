@@ -1,4 +1,4 @@
-// Package tfstate reads the state of Terraform's local backend.
+// Package tfstate finds and reads the state of Terraform's local backend.
 package tfstate
 
 import (
@@ -7,32 +7,86 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"strings"
+
+	"github.com/cdk3s/cdk3s/internal/describe/usertext"
 )
 
 var (
-	// ErrDamaged is for a file that no apply can start from.
-	ErrDamaged = errors.New("is not a Terraform state, or is cut short")
+	// ErrDamaged is for a state that no apply could go on from.
+	ErrDamaged = errors.New("the state is damaged")
 	// ErrEncrypted is for a state that only OpenTofu, with its key, can read.
-	ErrEncrypted = errors.New("is encrypted")
+	ErrEncrypted = errors.New("the state is encrypted")
 )
 
 // State is what cdk3s needs of a state.
 type State struct {
+	// Exists is false where there is no file, and Blank true where it has no bytes.
+	Exists, Blank bool `json:"-"`
+
 	Outputs   map[string]struct{ Value json.RawMessage }
-	Resources []struct{}
+	Resources []Resource
+}
+
+// Resource is one block of the configuration.
+type Resource struct {
+	Module, Mode, Type, Name string
+	Instances                []Instance
+}
+
+// Instance is one object that a resource has made.
+type Instance struct {
+	Key        json.RawMessage `json:"index_key"`
+	Status     string
+	Attributes json.RawMessage
+}
+
+// Address is an instance's, as "terraform state list" prints it.
+func (r Resource) Address(instance Instance) string {
+	address := strings.TrimPrefix(r.Module+"."+r.Type+"."+r.Name, ".")
+	if len(instance.Key) > 0 {
+		address += "[" + string(instance.Key) + "]"
+	}
+	return address
 }
 
 // IsEmpty reports whether an apply would start from nothing.
 func (s State) IsEmpty() bool { return len(s.Outputs) == 0 && len(s.Resources) == 0 }
 
-// Read takes a file that is absent or has no bytes for an empty state, as
-// Terraform does.
+// Read takes a file that is absent for an empty state. Terraform does the same
+// with one of no bytes, which is what a first apply holds until its first
+// write. But a later apply makes a backup, then empties the file to write it
+// anew, so beside a backup it is what a kill has left.
 func Read(name string) (State, error) {
+	state, err := decode(name)
+	if !state.Blank && !errors.Is(err, ErrDamaged) {
+		return state, err
+	}
+	backup := name + ".backup"
+	saved, savedErr := decode(backup)
+	hasBackup := !saved.IsEmpty() || errors.Is(savedErr, ErrEncrypted)
+	restore := fmt.Sprintf("go back to before the last apply with: cp %s %s", usertext.ShellWord(backup), usertext.ShellWord(name))
+	switch {
+	case state.Blank && hasBackup:
+		return State{}, fmt.Errorf("%w: %s is empty, as a kill can leave it, so an apply would build the cluster a second time; "+
+			"if the cluster is gone, delete that file, and otherwise %s", ErrDamaged, name, restore)
+	case state.Blank:
+		return state, nil
+	case hasBackup:
+		return State{}, fmt.Errorf("%w; %s", err, restore)
+	}
+	return State{}, fmt.Errorf("%w; put back a whole copy", err)
+}
+
+func decode(name string) (State, error) {
 	data, err := os.ReadFile(name)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && len(data) == 0 {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		return State{}, nil
-	} else if err != nil {
+	case err != nil:
 		return State{}, err
+	case len(data) == 0:
+		return State{Exists: true, Blank: true}, nil
 	}
 	var file struct {
 		State
@@ -42,9 +96,10 @@ func Read(name string) (State, error) {
 	// The decoder's own words could quote a secret.
 	switch err := json.Unmarshal(data, &file); {
 	case file.Encryption != "":
-		return State{}, fmt.Errorf("%s %w", name, ErrEncrypted)
+		return State{}, ErrEncrypted
 	case err != nil || file.Version == 0:
-		return State{}, fmt.Errorf("%s %w", name, ErrDamaged)
+		return State{}, fmt.Errorf("%w: %s is not a Terraform state, or is cut short", ErrDamaged, name)
 	}
+	file.Exists = true
 	return file.State, nil
 }

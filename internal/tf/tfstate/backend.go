@@ -1,0 +1,60 @@
+package tfstate
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// CheckedKey is set in the context of an app whose owner checks the state
+// itself, as the command does, which synthesizes in a scratch folder.
+const CheckedKey = "cdk3s:stateIsChecked"
+
+const defaultFile = "terraform.tfstate"
+
+// Backend has the arguments of a local backend.
+type Backend struct {
+	Path         string `json:"path"`
+	WorkspaceDir string `json:"workspace_dir"`
+}
+
+// File is where Terraform, run in a stack's folder, has the selected workspace's state.
+func (b Backend) File(stackFolder string) string {
+	// Without that file it is the default workspace.
+	selected, _ := os.ReadFile(dataFile(stackFolder, "environment"))
+	if workspace := cmp.Or(os.Getenv("TF_WORKSPACE"), strings.TrimSpace(string(selected)), "default"); workspace != "default" {
+		return from(stackFolder, filepath.Join(cmp.Or(b.WorkspaceDir, defaultFile+".d"), workspace, defaultFile))
+	}
+	return from(stackFolder, cmp.Or(b.Path, defaultFile))
+}
+
+// Check fails for a state that no apply could go on from, and for nothing else.
+func (b Backend) Check(stackFolder string) error {
+	if _, err := Read(b.File(stackFolder)); errors.Is(err, ErrDamaged) && !isElsewhere(stackFolder) {
+		return err
+	}
+	return nil
+}
+
+// isElsewhere reports that the folder was last initialized for another kind of
+// backend. Moving a state there left an empty file and a backup, and moving it
+// back needs a synth first.
+func isElsewhere(stackFolder string) bool {
+	var record struct{ Backend struct{ Type string } }
+	data, err := os.ReadFile(dataFile(stackFolder, defaultFile))
+	return err == nil && json.Unmarshal(data, &record) == nil && cmp.Or(record.Backend.Type, "local") != "local"
+}
+
+func dataFile(stackFolder, name string) string {
+	return filepath.Join(from(stackFolder, cmp.Or(os.Getenv("TF_DATA_DIR"), ".terraform")), name)
+}
+
+func from(folder, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(folder, path)
+}
