@@ -15,6 +15,7 @@ import (
 	"github.com/cdk3s/cdk3s/internal/describe/suggest"
 	"github.com/cdk3s/cdk3s/internal/proxmox/pve"
 	"github.com/cdk3s/cdk3s/internal/proxmox/pveclient"
+	"github.com/cdk3s/cdk3s/internal/tf/tfstate"
 )
 
 // Subject is a description without mistakes of its own.
@@ -24,6 +25,8 @@ type Subject struct {
 	Config proxmox.Config
 	// Resolved has placed nodes.
 	spec.Resolved
+	// State does not exist where it is not local, or cannot be read.
+	State tfstate.State
 }
 
 // Report is what Check found.
@@ -42,7 +45,7 @@ func Check(ctx context.Context, client *pveclient.Client, subject Subject) (Repo
 		return Report{Problems: e.problems}, nil
 	}
 	for _, step := range []func(){
-		e.readHosts, e.readGuests, e.findVMs, e.checkGrownDisks, e.checkVMPrivileges, e.checkPool,
+		e.readHosts, e.readGuests, e.readState, e.checkStrangers, e.findVMs, e.checkGrownDisks, e.checkVMPrivileges, e.checkPool,
 		e.checkSource, e.checkStorages, e.checkBridges, e.checkCapacity, e.reportPrivileges,
 	} {
 		found := len(e.problems)
@@ -68,6 +71,7 @@ type exam struct {
 	// hosts has those that are online.
 	hosts  map[string]*host
 	guests pveclient.Guests
+	stored []storedVM
 	// own has the VMs that exist already, by their node's name.
 	own     map[string]*pveclient.Guest
 	configs map[int]vmConfig

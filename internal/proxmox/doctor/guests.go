@@ -17,7 +17,7 @@ func OwnVMs(ctx context.Context, client *pveclient.Client, cluster spec.Resolved
 	e.readGuests()
 	own := map[string]pveclient.Guests{}
 	for _, node := range e.Nodes {
-		own[node.Name] = e.guestsWhere(func(guest *pveclient.Guest) bool { return e.isOwn(node, guest) })
+		own[node.Name] = slices.DeleteFunc(slices.Clone(e.guests), func(guest *pveclient.Guest) bool { return !e.isOwn(node, guest) })
 	}
 	return own, e.err
 }
@@ -70,14 +70,19 @@ func (e *exam) readGuests() {
 	}
 }
 
-func (e *exam) guestsWhere(holds func(*pveclient.Guest) bool) pveclient.Guests {
-	return slices.DeleteFunc(slices.Clone(e.guests), func(guest *pveclient.Guest) bool { return !holds(guest) })
+// guest is nil for a VMID that is free, or hidden from the account.
+func (e *exam) guest(vmid int) *pveclient.Guest {
+	if at := slices.IndexFunc(e.guests, func(guest *pveclient.Guest) bool { return guest.VMID == vmid }); at >= 0 {
+		return e.guests[at]
+	}
+	return nil
 }
 
-// isNamed also takes a name with a domain, of which the guest gets the first label.
+// isNamed leaves domains out, as the guest's hostname does.
 func isNamed(guest *pveclient.Guest, hostname string) bool {
-	label, _, _ := strings.Cut(guest.Name, ".")
-	return strings.EqualFold(guest.Name, hostname) || strings.EqualFold(label, hostname)
+	has, _, _ := strings.Cut(guest.Name, ".")
+	wanted, _, _ := strings.Cut(hostname, ".")
+	return strings.EqualFold(has, wanted)
 }
 
 // isOwn goes by name and address. An adopted VM may get its address in any way.

@@ -39,6 +39,7 @@ type visit struct {
 	replies       replies
 	change        func(*fakepve.Cluster)
 	files         map[string]string
+	args          list
 	// fails or passes has a part of each line, but for the last line of a pass.
 	fails, passes list
 	// counts ends that line.
@@ -97,7 +98,7 @@ func (v visit) run(t *testing.T) {
 		write(t, name, text)
 	}
 	var stdout, stderr strings.Builder
-	status := cli.Run(list{"doctor"}, nil, &stdout, &stderr)
+	status := cli.Run(append(list{"doctor"}, v.args...), nil, &stdout, &stderr)
 
 	wantStatus, want := 1, v.fails
 	if len(want) == 0 {

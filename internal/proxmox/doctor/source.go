@@ -50,16 +50,15 @@ func (e *exam) templateOf(node spec.Node) (template *pveclient.Guest, field stri
 	if e.need(path, "VM.Clone"); !e.need(path, "VM.Audit") {
 		return nil, field
 	}
-	at := slices.IndexFunc(e.guests, func(guest *pveclient.Guest) bool { return guest.VMID == id && guest.IsVM() })
-	switch {
-	case at < 0:
+	switch guest := e.guest(id); {
+	case guest == nil || !guest.IsVM():
 		e.ErrorOnce(field, "there is no template %d; %s", id, e.otherTemplates())
-	case e.isDown(e.guests[at]):
-		e.ErrorOnce(field, "template %d is on host %s, which is down; start that host", id, e.guests[at].Node)
-	case !bool(e.guests[at].Template):
-		e.ErrorOnce(field, "%d is the VM %s, not a template; convert it with: qm template %[1]d, or %[3]s", id, e.guests[at].Name, e.otherTemplates())
+	case e.isDown(guest):
+		e.ErrorOnce(field, "template %d is on host %s, which is down; start that host", id, guest.Node)
+	case !bool(guest.Template):
+		e.ErrorOnce(field, "%d is the VM %s, not a template; convert it with: qm template %[1]d, or %[3]s", id, guest.Name, e.otherTemplates())
 	default:
-		return e.guests[at], field
+		return guest, field
 	}
 	return nil, field
 }

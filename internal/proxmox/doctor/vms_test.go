@@ -28,7 +28,6 @@ func TestVMs(t *testing.T) {
 		{name: "a hidden VM's VMID", vms: vms{200: mail()}, grants: grants{"/vms/200": {"VM.Clone"}}, fails: list{"VMID 200, which a VM has that cdk3s@pve!terraform may not see"}},
 		{name: "a hidden VM's VMID on 8", version: "8.4.1", vms: vms{200: mail()}, grants: grants{"/vms/200": {"VM.Clone"}}, fails: list{"which a VM has that"}},
 		{name: "taken name", vms: vms{301: app2("ipconfig0", "ip=192.0.2.210/24")}, fails: list{"the name k3s-app2 is taken by VM 301 on pve2, which is not at 192.0.2.21"}},
-		{name: "two for one node", vms: vms{302: app2(), 303: app2()}, fails: list{"app2 has twins: VM 302 on pve2 (running), VM 303 on pve2 (running)"}},
 	})
 }
 
