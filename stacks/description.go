@@ -17,6 +17,7 @@ import (
 	"github.com/cdk3s/cdk3s/internal/describe/suggest"
 	"github.com/cdk3s/cdk3s/internal/describe/usertext"
 	"github.com/cdk3s/cdk3s/internal/describe/yamldoc"
+	"github.com/cdk3s/cdk3s/internal/rollout"
 )
 
 // Description is all that a description file holds.
@@ -68,19 +69,24 @@ func (d Description) maker() (machine.Maker, spec.Problems) {
 // Check finds all that is wrong with the description, and lists its nodes. It
 // starts no Node process.
 func (d Description) Check() (spec.Resolved, spec.Problems) {
+	checked, problems := d.check()
+	return checked.Resolved, problems
+}
+
+// check also gives the maker, with the problems that are the cluster's own.
+func (d Description) check() (rollout.Checked, spec.Problems) {
 	maker, problems := d.maker()
+	checked := rollout.Checked{Maker: maker}
+	if maker == nil {
+		checked.Resolved, checked.Problems = spec.Resolve(d.Cluster)
+	} else {
+		checked.Resolved, checked.Problems = k3scluster.Check(k3scluster.Config{Machines: maker, Cluster: d.Cluster})
+	}
 	problems = append(problems, d.Backend.check()...)
 	if d.GKEFleet != nil {
-		problems = append(problems, gkefleet.Check(*d.GKEFleet, d.Cluster)...)
+		problems = append(problems, d.GKEFleet.Check(checked.Resolved)...)
 	}
-	var resolved spec.Resolved
-	var more spec.Problems
-	if maker == nil {
-		resolved, more = spec.Resolve(d.Cluster)
-	} else {
-		resolved, more = k3scluster.Check(k3scluster.Config{Machines: maker, Cluster: d.Cluster})
-	}
-	return resolved, withoutMootWarnings(append(problems, more...))
+	return checked, withoutMootWarnings(append(problems, checked.Problems...))
 }
 
 // withoutMootWarnings drops the warnings about fields that are wrong anyway.
@@ -99,7 +105,9 @@ type File struct {
 	// Resolved has its defaults and its nodes.
 	Resolved spec.Resolved
 
-	source *yamldoc.Source
+	source   *yamldoc.Source
+	checked  rollout.Checked
+	problems spec.Problems
 }
 
 // Load reads and checks a description. The problems have their file and line,
@@ -115,8 +123,9 @@ func Load(name string) (*File, spec.Problems) {
 			file.Description.Addons[key] = addon
 		}
 	}
-	file.Resolved, more = file.Description.Check()
-	return &file, file.Locate(append(problems, more...))
+	file.checked, more = file.Description.check()
+	file.Resolved, file.problems = file.checked.Resolved, file.Locate(append(problems, more...))
+	return &file, slices.Clone(file.problems)
 }
 
 // Locate gives problems the file and line of their fields, and sorts them so.

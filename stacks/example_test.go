@@ -10,14 +10,14 @@ import (
 	"github.com/cdk3s/cdk3s/stacks"
 )
 
-func ExampleNewStack() {
+func ExampleFile_NewStack() {
 	file, problems := stacks.Load("testdata/ha.yaml")
 	if err := problems.Err(); err != nil {
 		log.Panic(err)
 	}
 	app := cdktf.Testing_App(nil) // A program calls cdktf.NewApp, and at last app.Synth.
 	defer os.RemoveAll(*app.Outdir())
-	built, err := stacks.NewStack(app, file.Description)
+	built, err := file.NewStack(app)
 	if err != nil {
 		log.Panic(err)
 	}

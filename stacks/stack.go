@@ -6,6 +6,7 @@ import (
 
 	"github.com/cdk3s/cdk3s/constructs/gkefleet"
 	"github.com/cdk3s/cdk3s/constructs/k3scluster"
+	"github.com/cdk3s/cdk3s/internal/rollout"
 )
 
 // Stack is the Terraform stack of one description.
@@ -21,13 +22,29 @@ type Stack struct {
 // NewStack adds a stack, named as the cluster is, to an app. An error about the
 // description is a spec.Problems.
 func NewStack(app constructs.Construct, description Description) (*Stack, error) {
-	if _, problems := description.Check(); problems.Err() != nil {
-		return nil, problems
+	checked, problems := description.check()
+	if err := problems.Err(); err != nil {
+		return nil, err
 	}
-	maker, _ := description.maker()
+	return newStack(app, description, checked)
+}
+
+// NewStack is the function NewStack for the cluster as Load has read and checked
+// it. For a description that you have changed since, call the function.
+func (f *File) NewStack(app constructs.Construct) (*Stack, error) {
+	if f.source == nil {
+		return NewStack(app, f.Description)
+	}
+	if err := f.problems.Err(); err != nil {
+		return nil, err
+	}
+	return newStack(app, f.Description, f.checked)
+}
+
+func newStack(app constructs.Construct, description Description, checked rollout.Checked) (*Stack, error) {
 	stack := cdktf.NewTerraformStack(app, &description.Name)
 	description.addBackend(stack)
-	cluster, err := k3scluster.NewK3sCluster(stack, "cluster", k3scluster.Config{Machines: maker, Cluster: description.Cluster})
+	cluster, err := k3scluster.NewK3sCluster(stack, "cluster", k3scluster.Config{Machines: checked})
 	if err != nil {
 		return nil, err
 	}

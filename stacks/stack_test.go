@@ -146,3 +146,29 @@ func TestNewStackReturnsProblems(t *testing.T) {
 		t.Errorf("got %v, want problems that start with proxmox", err)
 	}
 }
+
+// A second reading could meet another file than the one that was checked.
+func TestALoadedFileIsNotReadAgain(t *testing.T) {
+	folder := t.TempDir()
+	description, addon := filepath.Join(folder, "cluster.yaml"), filepath.Join(folder, "addon.yaml")
+	text, err := os.ReadFile(filepath.Join("testdata", "plans", "proxmox.yaml"))
+	err = errors.Join(err, os.WriteFile(addon, []byte("{apiVersion: v1, kind: Namespace, metadata: {name: as-loaded}}"), 0o600),
+		os.WriteFile(description, append(text, "addons: {own: {file: addon.yaml}}\n"+
+			"gkeFleet: {project: my-project, fleetProjectNumber: '123', location: europe-west1, platformVersion: 1.36.0-gke.1}"...), 0o600))
+	file, problems := stacks.Load(description)
+	if err := errors.Join(err, problems.Err(), os.Remove(addon)); err != nil {
+		t.Fatal(err)
+	}
+	stack := synthApp(t, "home", func(app cdktf.App) error {
+		_, err := file.NewStack(app)
+		return err
+	})
+	if !strings.Contains(string(stack), "as-loaded") {
+		t.Error("the stack lacks the add-on")
+	}
+
+	file, _ = stacks.Load(description)
+	if _, err := file.NewStack(cdktf.Testing_App(nil)); err == nil || !strings.Contains(err.Error(), "cluster.yaml:16: addons.own.file: cannot read") {
+		t.Errorf("got %v", err)
+	}
+}

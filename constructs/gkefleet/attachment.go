@@ -15,8 +15,10 @@ import (
 	attached "github.com/cdk3s/cdk3s/generated/google/containerattachedcluster"
 	installer "github.com/cdk3s/cdk3s/generated/google/datagooglecontainerattachedinstallmanifest"
 	"github.com/cdk3s/cdk3s/generated/google/provider"
+	"github.com/cdk3s/cdk3s/internal/rollout"
 	"github.com/cdk3s/cdk3s/internal/tf"
 	"github.com/cdk3s/cdk3s/internal/tf/tfarg"
+	"github.com/cdk3s/cdk3s/internal/tf/tfblocks"
 )
 
 // Attachment is a cluster's registration with a fleet.
@@ -37,7 +39,8 @@ func NewAttachment(scope constructs.Construct, id string, cluster *k3scluster.K3
 	if scope == nil || cluster == nil {
 		return nil, errors.New("the scope or the cluster is nil; pass a stack, and a cluster in it")
 	}
-	problems := Check(config, cluster.Spec())
+	resolved := resolvedOf(cluster)
+	problems := config.Check(resolved)
 	if err := problems.Err(); err != nil {
 		return nil, err
 	}
@@ -59,14 +62,16 @@ func NewAttachment(scope constructs.Construct, id string, cluster *k3scluster.K3
 	attachment = &Attachment{warnings: problems}
 	constructs.NewConstruct_Override(attachment, scope, &id)
 	constructs.NewConstruct(cluster, new(marker))
+	tfblocks.Reserve(attachment)
+	tfblocks.Warn(attachment, problems)
 	if config.Provider == nil && tfarg.DefaultProvider(stack, "google") == nil {
 		provider.NewGoogleProvider(attachment, new("google"), nil)
 	}
 
 	config.Name = cmp.Or(config.Name, cluster.Spec().Name)
-	b := builder{scope: attachment, cluster: cluster, config: config, prefix: prefixOf(cluster)}
+	b := builder{scope: attachment, cluster: cluster, config: config, prefix: rollout.NamesStart(cluster.Prefix())}
 	arguments := config.arguments()
-	arguments.OidcConfig = b.identity(stack)
+	arguments.OidcConfig = b.identity(resolved)
 	arguments.DependsOn = &[]cdktf.ITerraformDependable{b.addInstaller()}
 	attachment.resource = attached.NewContainerAttachedCluster(attachment, new("registration"), arguments)
 	b.rename(attachment.resource, "")
@@ -101,11 +106,12 @@ type builder struct {
 	prefix  string
 }
 
-// prefixOf relies on every VM's name being the prefix and its node's name.
-func prefixOf(cluster *k3scluster.K3sCluster) string {
-	first := cluster.Nodes()[0]
-	name := first.ResourceAddress[strings.LastIndex(first.ResourceAddress, ".")+1:]
-	return strings.TrimSuffix(name, first.Name)
+func resolvedOf(cluster *k3scluster.K3sCluster) spec.Resolved {
+	resolved := spec.Resolved{Cluster: cluster.Spec()}
+	for _, vm := range cluster.Nodes() {
+		resolved.Nodes = append(resolved.Nodes, vm.Node)
+	}
+	return resolved
 }
 
 // rename gives an element a name that does not depend on the scope.
@@ -129,13 +135,12 @@ func (b builder) output(name string, value *string) {
 
 // identity tells Google how to verify the cluster's tokens, since it cannot ask
 // a private cluster.
-func (b builder) identity(stack cdktf.TerraformStack) *attached.ContainerAttachedClusterOidcConfig {
-	resolved, _ := spec.Resolve(b.cluster.Spec())
+func (b builder) identity(resolved spec.Resolved) *attached.ContainerAttachedClusterOidcConfig {
 	issuers, _ := identityOf(resolved)
 	keys := tfarg.Operand(strings.TrimSpace(b.config.JWKS))
 	if b.config.JWKS == "" {
 		// templatestring() came with 1.9.
-		stack.AddOverride(new("terraform.required_version"), ">= 1.9.0")
+		tfblocks.RequireMinor(b.scope, 9)
 		keys = tf.Expr(jwks(b.local, *b.cluster.ServiceAccountPublicKey()))
 	}
 	// The API takes bytes, which JSON has in base64.

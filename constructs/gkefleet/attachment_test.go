@@ -75,11 +75,12 @@ func TestRegistrationFollowsTheInstallManifest(t *testing.T) {
 		"oidc_config/issuer_url": "https://kubernetes.default.svc.cluster.local", "oidc_config/jwks": "${base64encode(local.k3s_fleet_jwks)}",
 		"authorization": stacktest.Unset, "monitoring_config": stacktest.Unset, "timeouts": stacktest.Unset,
 	})
+	manifest := strings.Trim(strings.TrimPrefix(d.At("resource/terraform_data/k3s_fleet_installer/triggers_replace/manifest"), "${sha256(local."), ")}")
 	d.Expect("", map[string]string{
-		"resource/terraform_data/k3s_fleet_installer/triggers_replace/manifest": "${data.google_container_attached_install_manifest.k3s_fleet.manifest}",
-		"data/google_container_attached_install_manifest/k3s_fleet/cluster_id":  "k3s",
-		"output/fleet_membership/value":                                         "${google_container_attached_cluster.k3s_fleet.fleet[0].membership}",
-		"terraform/required_version":                                            ">= 1.9.0",
+		"locals/" + manifest: "${data.google_container_attached_install_manifest.k3s_fleet.manifest}",
+		"data/google_container_attached_install_manifest/k3s_fleet/cluster_id": "k3s",
+		"output/fleet_membership/value":                                        "${google_container_attached_cluster.k3s_fleet.fleet[0].membership}",
+		"terraform/required_version":                                           ">= 1.9.0",
 	})
 }
 
@@ -170,5 +171,27 @@ func TestEachMistakeGivesOneMessage(t *testing.T) {
 		if len(problems) != 1 || !strings.HasPrefix(problems[0].String(), test.field+": ") || !strings.Contains(problems[0].Message, test.says) {
 			t.Errorf("want one problem of %s that says %q, got:\n%v", test.field, test.says, problems)
 		}
+	}
+}
+
+func TestALaterClusterLowersNoVersionConstraint(t *testing.T) {
+	stack := stacktest.New()
+	stack.AddOverride(new("terraform.required_version"), "~> 1.14")
+	newFixture(nil).attach(t, stack, "")
+	edge := newFixture(func(f *fixture) { f.cluster.Name, f.cluster.Controllers.FirstAddress = "edge", "192.0.2.21" })
+	if _, err := k3scluster.NewK3sCluster(stack, "edge", k3scluster.Config{
+		Machines: proxmox.BPG(proxmox.Config{Hosts: []string{"pve"}, Template: 9000}), Cluster: edge.cluster, Prefix: "edge",
+	}); err != nil {
+		t.Fatal(err)
+	}
+	stacktest.Synth(t, stack).Expect("terraform/", map[string]string{"required_version": "~> 1.14, >= 1.9.0"})
+}
+
+func TestAWarningIsAnAnnotation(t *testing.T) {
+	stack := stacktest.New()
+	newFixture(func(f *fixture) { f.PlatformVersion = "1.35.0-gke.1" }).attach(t, stack, "")
+	entries := *stack.Node().FindChild(new("fleet")).Node().Metadata()
+	if len(entries) != 1 || *entries[0].Type != "@cdktf/warn" || !strings.HasPrefix(entries[0].Data.(string), "gkeFleet.platformVersion: 1.35.0-gke.1 is a minor version behind") {
+		t.Errorf("got %d entries: %+v", len(entries), entries)
 	}
 }

@@ -36,12 +36,18 @@ var (
 // with gkeFleet, as in the YAML description. It starts no Node process.
 func Check(config Config, cluster spec.Cluster) spec.Problems {
 	resolved, _ := spec.Resolve(cluster) // The cluster's own problems are its caller's to report.
-	return check(config, resolved)
+	return config.Check(resolved)
 }
 
-func check(config Config, resolved spec.Resolved) spec.Problems {
+// Check is the function Check, for a cluster that is resolved already.
+func (c Config) Check(resolved spec.Resolved) spec.Problems {
 	var problems spec.Problems
-	c := checker{Config: config, Checker: describe.NewChecker(&problems)}
+	checker := checker{Config: c, Checker: describe.NewChecker(&problems)}
+	checker.all(resolved)
+	return problems
+}
+
+func (c *checker) all(resolved spec.Resolved) {
 	c.Form("gkeFleet.project", c.Project, projectID, "the project's ID, such as my-project")
 	c.Form("gkeFleet.fleetProjectNumber", c.FleetProjectNumber, projectNumber, "the digits from: gcloud projects describe PROJECT --format='value(projectNumber)'")
 	c.Form("gkeFleet.location", c.Location, region, "a region, such as europe-west1")
@@ -58,7 +64,6 @@ func check(config Config, resolved spec.Resolved) spec.Problems {
 	c.annotations()
 	c.timeouts()
 	c.identity(resolved)
-	return problems
 }
 
 type checker struct {

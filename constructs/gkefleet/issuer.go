@@ -1,11 +1,11 @@
 package gkefleet
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/internal/node/k3sflags"
 )
 
 // identityOf lists the issuers that the controllers write into their tokens,
@@ -15,7 +15,7 @@ func identityOf(cluster spec.Resolved) (issuers []string, ownKey bool) {
 		if !node.IsController() {
 			continue
 		}
-		issuer := "https://kubernetes.default.svc." + cmp.Or(strings.Join(node.Settings["cluster-domain"], ""), "cluster.local")
+		issuer := "https://kubernetes.default.svc." + k3sflags.ClusterDomain(node.Settings)
 		// The first issuer signs. name= replaces k3s's own the first time and
 		// appends later, name+= appends, and name-= prepends.
 		isDefault := true

@@ -46,7 +46,8 @@ func (c *K3sCluster) ServiceAccountPublicKey() *string {
 
 // ApplyManifest adds a resource that applies Kubernetes YAML on a controller
 // once the cluster is ready, and again whenever the YAML changes. Unlike an
-// add-on it can be waited for, and removing it deletes nothing.
+// add-on it can be waited for, and removing it deletes nothing. The state holds
+// only a hash of the YAML.
 func (c *K3sCluster) ApplyManifest(scope constructs.Construct, id, manifest string) cdktf.TerraformResource {
 	return c.rollout.ApplyManifest(scope, id, tf.Text(manifest))
 }

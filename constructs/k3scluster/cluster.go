@@ -15,7 +15,10 @@ import (
 
 	"github.com/cdk3s/cdk3s/constructs/machine"
 	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/internal/describe/suggest"
+	"github.com/cdk3s/cdk3s/internal/node"
 	"github.com/cdk3s/cdk3s/internal/rollout"
+	"github.com/cdk3s/cdk3s/internal/tf/tfblocks"
 )
 
 // Config holds the arguments of NewK3sCluster.
@@ -36,6 +39,7 @@ type K3sCluster struct {
 	constructs.Construct
 
 	rollout  *rollout.Rollout
+	prefix   string
 	warnings spec.Problems
 	tokens   map[string]*string
 }
@@ -45,6 +49,9 @@ var prefixForm = regexp.MustCompile(`^([a-z][a-z0-9-]*)?$`)
 // Check finds all that is wrong with a config, and lists its nodes with their
 // hosts. It starts no Node process.
 func Check(config Config) (spec.Resolved, spec.Problems) {
+	if checked, ok := config.Machines.(rollout.Checked); ok {
+		return checked.Resolved, checked.Problems
+	}
 	resolved, problems := spec.Resolve(config.Cluster)
 	if !prefixForm.MatchString(config.Prefix) {
 		problems.Errorf("Prefix", "got %q; use a lowercase letter, then letters, digits and hyphens", config.Prefix)
@@ -85,22 +92,16 @@ func NewK3sCluster(scope constructs.Construct, id string, config Config) (cluste
 	if err := collisions(stack, config.Prefix, resolved).Err(); err != nil {
 		return nil, err
 	}
-	cluster = &K3sCluster{warnings: problems, tokens: map[string]*string{}}
+	cluster = &K3sCluster{prefix: config.Prefix, warnings: problems, tokens: map[string]*string{}}
 	constructs.NewConstruct_Override(cluster, scope, &id)
 	claim(stack, config.Prefix, resolved)
 	guardState(cluster, stack)
+	tfblocks.Warn(cluster, problems)
 
-	if cluster.rollout, err = rollout.Add(cluster, namesStart(config.Prefix), resolved, config.Machines); err != nil {
+	if cluster.rollout, err = rollout.Add(cluster, rollout.NamesStart(config.Prefix), resolved, config.Machines); err != nil {
 		return nil, err
 	}
 	return cluster, nil
-}
-
-func namesStart(prefix string) string {
-	if prefix == "" {
-		return ""
-	}
-	return prefix + "_"
 }
 
 // Fqn makes the cluster a valid entry of DependsOn. In another stack, such an
@@ -123,7 +124,8 @@ func (d *dependency) Produce(context cdktf.IResolveContext) *string {
 	return theirs.RegisterIncomingCrossStackReference(ours).Fqn()
 }
 
-// Warnings lists the choices in the config that work but are unwise.
+// Warnings lists the choices in the config that work but are unwise. They are
+// also annotations of the construct, which cdktf synth shows.
 func (c *K3sCluster) Warnings() spec.Problems { return slices.Clone(c.warnings) }
 
 // Spec returns the description with its defaults filled in.
@@ -131,3 +133,16 @@ func (c *K3sCluster) Spec() spec.Cluster { return c.rollout.Cluster.Cluster }
 
 // Nodes lists the nodes with their VMs: the controllers, then each pool by name.
 func (c *K3sCluster) Nodes() []machine.Machine { return slices.Clone(c.rollout.Machines) }
+
+// NodeNamed returns the node of that name, such as app1, or an error that lists
+// the names. Node itself is every construct's method for its place in the tree.
+func (c *K3sCluster) NodeNamed(name string) (machine.Machine, error) {
+	names := node.Names(c.rollout.Nodes)
+	if i := slices.Index(names, name); i >= 0 {
+		return c.rollout.Machines[i], nil
+	}
+	return machine.Machine{}, fmt.Errorf("the cluster has no node %q; %s", name, suggest.Remedy(name, names))
+}
+
+// Prefix returns the config's Prefix.
+func (c *K3sCluster) Prefix() string { return c.prefix }

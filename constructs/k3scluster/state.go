@@ -8,6 +8,7 @@ import (
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/hashicorp/terraform-cdk-go/cdktf"
 
+	"github.com/cdk3s/cdk3s/internal/tf/tfblocks"
 	"github.com/cdk3s/cdk3s/internal/tf/tfstate"
 )
 
@@ -15,7 +16,7 @@ import (
 // takes a file that a kill has emptied for no state, so no plan can refuse it.
 func guardState(cluster constructs.Construct, stack cdktf.TerraformStack) {
 	app, inApp := stack.Node().Root().(cdktf.App)
-	if inApp && stack.Node().TryGetContext(new(tfstate.CheckedKey)) == nil {
+	if inApp && !tfblocks.IsSealed(stack) {
 		cluster.Node().AddValidation(&stateGuard{stack: stack, folder: filepath.Join(*app.Outdir(), "stacks", *stack.Node().Id())})
 	}
 }

@@ -34,10 +34,9 @@ func (b *builder) portLifecycle(node spec.Node) tf.Lifecycle {
 
 func (b *builder) serverLifecycle(node spec.Node) tf.Lifecycle {
 	name := tf.Text(node.Name)
-	checks := []tf.Condition{b.addressPin(node, "self.network[0].fixed_ip_v4"), {
-		Holds:   tf.Exprf("self.name == %s", tf.Text(node.Hostname)),
-		Message: tf.Templatef("The hostname of %s cannot change from ${self.name} to %s. Undo the edit, or %s", name, tf.Text(node.Hostname), b.rebuild(node)),
-	}, {
+	checks := []tf.Condition{b.addressPin(node, "self.network[0].fixed_ip_v4"), tf.Pin{
+		What: "The hostname of " + name, Was: "self.name", Now: tf.Text(node.Hostname), Remedy: tf.Templatef(". Undo the edit, or %s", b.rebuild(node)),
+	}.Postcondition(), {
 		// A flavor that the cloud has deleted reads as "".
 		Holds: tf.Exprf(`contains(["", %s], self.flavor_name)`, tfarg.Operand(node.Flavor)),
 		Message: tf.Templatef("The flavor of %s cannot change from ${self.flavor_name} to %s, since a resize stops the server. Undo the edit; "+
@@ -81,12 +80,11 @@ func (b *builder) volumeLifecycle(node spec.Node, index int) tf.Lifecycle {
 }
 
 func (b *builder) serverGroupLifecycle() tf.Lifecycle {
-	policy := tf.Text(b.config.ControllerPolicy)
 	return tf.Lifecycle{
 		IgnoreChanges: tf.Ignored{Arguments: []string{"name", "policies"}},
-		Postconditions: []tf.Condition{{
-			Holds:   tf.Exprf("self.policies[0] == %s", policy),
-			Message: tf.Templatef("openstack.controllerPolicy cannot change from ${self.policies[0]} to %s: Nova moves no server to another group. Set it back.", policy),
-		}},
+		Postconditions: []tf.Condition{tf.Pin{
+			What: tf.Text("openstack.controllerPolicy"), Was: "self.policies[0]", Now: tf.Text(b.config.ControllerPolicy),
+			Remedy: ": Nova moves no server to another group. Set it back.",
+		}.Postcondition()},
 	}
 }

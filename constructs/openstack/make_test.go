@@ -225,3 +225,15 @@ func TestProxmoxProgramCompilesNeitherOpenStackNorGoogle(t *testing.T) {
 		}
 	}
 }
+
+func TestAUsersLifecycleKeepsTheGuards(t *testing.T) {
+	stack := stacktest.New()
+	server := openstack.Server(add(t, stack, "", nil).Nodes()[0])
+	server.SetLifecycle(&cdktf.TerraformResourceLifecycle{PreventDestroy: new(true), IgnoreChanges: []string{"tags"}})
+	server.SetDependsOn(&[]*string{cdktf.NewDataResource(stack, new("mine"), nil).Fqn()})
+	d := stacktest.Synth(t, stack)
+	d.Expect(servers+"controller/", map[string]string{"lifecycle/prevent_destroy": "true"})
+	d.ExpectIn(servers+"controller/lifecycle/ignore_changes", "tags", "image_id", "user_data")
+	d.ExpectIn(servers+"controller/lifecycle/postcondition", "The address of controller cannot change")
+	d.ExpectIn(servers+"controller/depends_on", "terraform_data.mine", "terraform_data.k3s_pins")
+}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/stacks"
 )
 
 const defaultOutput = "cdktf.out"
@@ -56,9 +57,12 @@ func synth(command *cobra.Command, options synthOptions) error {
 		// It shows all of an app's standard error as errors.
 		command.SetErr(command.OutOrStdout())
 	}
-	file, err := load(command, options.file)
-	if err != nil {
-		return err
+	file, problems := stacks.Load(options.file)
+	// The cdktf command shows the warnings itself, from the stack's annotations.
+	if !underCDKTF() || problems.Err() != nil {
+		if err := warnOrFail(command, problems); err != nil {
+			return err
+		}
 	}
 	output := cmp.Or(options.output, os.Getenv("CDKTF_OUTDIR"), defaultOutput)
 	folder := filepath.Join(output, "stacks", file.Description.Name)
@@ -68,7 +72,7 @@ func synth(command *cobra.Command, options synthOptions) error {
 		}
 	}
 
-	built, err := synthesize(file.Description)
+	built, err := synthesize(file)
 	if problems, ok := errors.AsType[spec.Problems](err); ok {
 		return file.Locate(problems)
 	} else if err != nil {

@@ -15,7 +15,7 @@ import (
 	"github.com/aws/jsii-runtime-go"
 	"github.com/hashicorp/terraform-cdk-go/cdktf"
 
-	"github.com/cdk3s/cdk3s/internal/tf/tfstate"
+	"github.com/cdk3s/cdk3s/internal/tf/tfblocks"
 	"github.com/cdk3s/cdk3s/stacks"
 )
 
@@ -40,7 +40,7 @@ func (s *session) SkipValidation() *bool    { return s.app.SkipValidation() }
 
 // synthesize runs CDKTF in a scratch folder, so that it cannot harm earlier
 // output.
-func synthesize(description stacks.Description) (built assembly, err error) {
+func synthesize(file *stacks.File) (built assembly, err error) {
 	if _, err := exec.LookPath("node"); err != nil && os.Getenv("JSII_NODE") == "" {
 		return built, errNoNode
 	}
@@ -61,8 +61,8 @@ func synthesize(description stacks.Description) (built assembly, err error) {
 		}
 	}()
 
-	app := cdktf.NewApp(&cdktf.AppConfig{Outdir: &scratch, StackTraces: jsii.Bool(false), Context: &map[string]any{tfstate.CheckedKey: true}})
-	only, err := stacks.NewStack(app, description)
+	app := cdktf.NewApp(&cdktf.AppConfig{Outdir: &scratch, StackTraces: jsii.Bool(false), Context: &map[string]any{tfblocks.SealedKey: true}})
+	only, err := file.NewStack(app)
 	if err != nil {
 		return built, err
 	}
@@ -73,7 +73,7 @@ func synthesize(description stacks.Description) (built assembly, err error) {
 	if built.manifest, err = os.ReadFile(filepath.Join(scratch, manifestFile)); err != nil {
 		return built, err
 	}
-	built.stack, err = os.ReadFile(filepath.Join(scratch, "stacks", description.Name, stackFile))
+	built.stack, err = os.ReadFile(filepath.Join(scratch, "stacks", file.Description.Name, stackFile))
 	return built, err
 }
 

@@ -31,12 +31,10 @@ func (r *Rollout) pins() tf.Data {
 	for _, pin := range pins {
 		field := tf.Text(pin.field)
 		pinned[pin.field] = tf.Text(pin.value)
-		before, now := r.Exprf("try(self.input[%[1]s], local.@pins[%[1]s])", field), r.Exprf("local.@pins[%s]", field)
-		lifecycle.Postconditions = append(lifecycle.Postconditions, tf.Condition{
-			Holds: tf.Exprf("%s == %s", before, now),
-			Message: tf.Templatef("%s cannot change from %s to %s: the cluster was built on it. Set it back. "+
-				"To have the new value, build a second cluster and move over, or destroy this one first.", field, before, now),
-		})
+		lifecycle.Postconditions = append(lifecycle.Postconditions, tf.Pin{
+			What: field, Was: tf.Exprf("self.input[%s]", field), Now: r.Exprf("local.@pins[%s]", field),
+			Remedy: ": the cluster was built on it. Set it back. To have the new value, build a second cluster and move over, or destroy this one first.",
+		}.Postcondition())
 	}
 	r.local("pins", pinned)
 	lifecycle.Preconditions = r.keyFileConditions()

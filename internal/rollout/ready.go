@@ -34,11 +34,16 @@ func (r *Rollout) ApplyManifest(scope constructs.Construct, id string, manifest 
 	first := r.Live(node.Controller)[0]
 	host := tf.Text(first.Address)
 	const file = "cdk3s-manifest-${self.id}"
-	return tfblocks.NewData(scope, id, r.withLogin(tf.Data{
-		Triggers: node.Values{"cluster": tf.Text(*r.Ready().GetStringAttribute(new("id"))), "manifest": manifest},
+	resource := tfblocks.NewData(scope, id, tf.Data{})
+	// CDKTF's functions cannot take text with quotes, hence the local.
+	text := cdktf.NewTerraformLocal(resource, new("text"), tfarg.String(manifest)).AsString()
+	tfblocks.SetData(resource, r.withLogin(tf.Data{
+		// The state holds the triggers, and a manifest may hold a secret.
+		Triggers: node.Values{"cluster": tf.Text(*r.Ready().GetStringAttribute(new("id"))), "manifest": tf.Text(*cdktf.Fn_Sha256(text))},
 		Provisioners: []tf.Provisioner{
-			{File: &tf.Action{Connection: r.connect(host), Content: manifest, Destination: ".ssh/" + file}},
+			{File: &tf.Action{Connection: r.connect(host), Content: tf.Text(*text), Destination: ".ssh/" + file}},
 			r.runAlone(scripts.ApplyManifest, host, tf.Exprf(`{hostname = %s, upload = "`+file+`"}`, tf.Text(first.Hostname))),
 		},
 	}))
+	return resource
 }

@@ -40,6 +40,14 @@ type addedPhase struct {
 	mark      tf.Expr
 }
 
+// NamesStart gives the start of every name in a cluster with that Config.Prefix.
+func NamesStart(prefix string) string {
+	if prefix == "" {
+		return ""
+	}
+	return prefix + "_"
+}
+
 // Add adds a cluster's resources to the scope. Their names start with the
 // prefix. The cluster's name is no part of them, so that a changed name meets
 // its pin.
@@ -50,7 +58,8 @@ func Add(scope constructs.Construct, prefix string, resolved spec.Resolved, make
 	}
 	r.Cluster = node.Cluster{Cluster: resolved.Cluster, Nodes: resolved.Nodes, Namespace: tf.Namespace(prefix + "k3s_"), Variable: r.variable}
 	// plantimestamp() came with 1.5.
-	r.stack.AddOverride(new("terraform.required_version"), ">= 1.5.0")
+	tfblocks.RequireMinor(scope, 5)
+	tfblocks.Reserve(scope)
 
 	r.addSecrets()
 	for _, p := range phases {

@@ -23,6 +23,11 @@ func HasToken(text string) bool {
 	return strings.Contains(text, "{TfToken[") && token.MatchString(text)
 }
 
+// ReplaceTokens gives the text with each token replaced.
+func ReplaceTokens(text string, replace func(token string) string) string {
+	return token.ReplaceAllStringFunc(text, replace)
+}
+
 // Template gives the text, escaped.
 func (t Text) Template() Template {
 	text := string(t)

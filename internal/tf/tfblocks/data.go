@@ -17,9 +17,14 @@ const dataType = "terraform_data"
 // overrides.
 func NewData(scope constructs.Construct, id string, body tf.Data) cdktf.TerraformResource {
 	resource := cdktf.NewTerraformResource(scope, &id, &cdktf.TerraformResourceConfig{TerraformResourceType: new(dataType)})
+	SetData(resource, body)
+	return resource
+}
+
+// SetData adds arguments to a resource from NewData.
+func SetData(resource cdktf.TerraformResource, body tf.Data) {
 	arguments := plain(body)
 	for _, name := range slices.Sorted(maps.Keys(arguments)) {
 		resource.AddOverride(&name, arguments[name])
 	}
-	return resource
 }

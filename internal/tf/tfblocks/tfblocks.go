@@ -18,6 +18,8 @@ import (
 type Blocks struct {
 	cdktf.TerraformElement
 	root tree
+	// merges says that the blocks are meant to be merged with others.
+	merges bool
 }
 
 // tree is a JSON object whose keys are names, and so are not escaped.
@@ -69,6 +71,7 @@ type Guard struct {
 // the two cannot be merged.
 func AddGuards(scope constructs.Construct, guards map[tf.Address]Guard) {
 	b := New(scope, "guards")
+	b.merges = true
 	for address, guard := range guards {
 		kind, name, _ := strings.Cut(string(address), ".")
 		b.at("resource", kind)[name] = guard

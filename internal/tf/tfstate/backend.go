@@ -9,10 +9,6 @@ import (
 	"strings"
 )
 
-// CheckedKey is set in the context of an app whose owner checks the state
-// itself, as the command does, which synthesizes in a scratch folder.
-const CheckedKey = "cdk3s:stateIsChecked"
-
 const defaultFile = "terraform.tfstate"
 
 // Backend has the arguments of a local backend.

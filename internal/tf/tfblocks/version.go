@@ -1,0 +1,40 @@
+package tfblocks
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/aws/constructs-go/constructs/v10"
+)
+
+// RequireMinor adds ">= 1.<minor>.0" to the stack's required_version, and keeps
+// what others ask for.
+func RequireMinor(scope constructs.Construct, minor int) {
+	s := sharedOf(scope)
+	s.minor = max(s.minor, minor)
+}
+
+// Visit is called by CDKTF, as for any Aspect.
+func (s *shared) Visit(constructs.IConstruct) {
+	constraints := s.constraints()
+	if ours := fmt.Sprintf(">= 1.%d.0", s.minor); !slices.Contains(constraints, ours) {
+		s.stack.AddOverride(new("terraform.required_version"), strings.Join(append(constraints, ours), ", "))
+	}
+}
+
+// constraints renders the whole stack, since CDKTF has no way to read an override.
+func (s *shared) constraints() (constraints []string) {
+	if s.sealed {
+		return nil
+	}
+	root, _ := s.stack.ToTerraform().(map[string]any)
+	settings, _ := root["terraform"].(map[string]any)
+	text, _ := settings["required_version"].(string)
+	for constraint := range strings.SplitSeq(text, ",") {
+		if constraint = strings.TrimSpace(constraint); constraint != "" {
+			constraints = append(constraints, constraint)
+		}
+	}
+	return constraints
+}
