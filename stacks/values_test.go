@@ -15,6 +15,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/cdk3s/cdk3s/internal/node"
 	"github.com/cdk3s/cdk3s/internal/node/scripts"
 	"github.com/cdk3s/cdk3s/internal/testing/hcltest"
 )
@@ -191,8 +192,9 @@ func TestScriptsReadTheValuesThatTheyAreGiven(t *testing.T) {
 						delete(unread, given)
 					}
 				}
-				// A script may also set values itself.
-				if !found && !strings.Contains(part.Text, `values="`+name+" ") {
+				// A value may be for a setting that no cluster here has. A script may also set values itself.
+				isUnset := !anywhere[name] && node.Declares(name)
+				if !found && !isUnset && !strings.Contains(part.Text, `values="`+name+" ") {
 					t.Errorf("%s reads %s in %s, and nothing gives it that", step, name, part.Name)
 				}
 			}

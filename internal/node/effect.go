@@ -49,6 +49,11 @@ type value struct {
 	several func(*Cluster) Values
 }
 
+// Declares reports whether a value of that name is declared.
+func Declares(name string) bool {
+	return slices.ContainsFunc(declaredValues(), func(v value) bool { return v.name == name })
+}
+
 // sharedValues gives the values with an effect that all nodes of a role share.
 func (c *Cluster) sharedValues(effect effect, role Role) Values {
 	values := Values{}
