@@ -40,8 +40,8 @@ func (n kubeNode) taints() []string {
 }
 
 func (c *cluster) kubectlCommand(args ...string) []string {
-	// One thread starts it in less CPU time.
-	return append([]string{"GOMAXPROCS=1", "kubectl", "--kubeconfig", c.Path("kubeconfig"), "--request-timeout=10s"}, args...)
+	// As in the k3s stand-in, these start it in less CPU time.
+	return append([]string{"GOMAXPROCS=1", "LC_ALL=fr_FR.UTF-8", "kubectl", "--kubeconfig", c.Path("kubeconfig"), "--request-timeout=10s"}, args...)
 }
 
 // kubectl uses the kubeconfig output, with full TLS checks. It tries again

@@ -70,8 +70,9 @@ func kubectl(args []string) error {
 			return err
 		}
 	}
-	// The scripts call it often, and this spares CPU time.
-	frugal := append(os.Environ(), "GOGC=800", "GOMAXPROCS=1")
+	// The scripts call it often, and this spares CPU time. A third of a start goes on
+	// the catalogue of help texts, of which the French one is nearly empty.
+	frugal := append(os.Environ(), "GOGC=800", "GOMAXPROCS=1", "LC_ALL=fr_FR.UTF-8")
 	return syscall.Exec(filepath.Join(toolsDir, "kubectl"), append([]string{"kubectl"}, args...), frugal)
 }
 

@@ -30,6 +30,11 @@ const maskedUnits = `apt-daily.timer apt-daily-upgrade.timer dpkg-db-backup.time
 	cloud-init-local.service cloud-config.service cloud-final.service cloud-init-hotplugd.socket
 	systemd-journald-audit.socket`
 
+// maskedGenerators would run at each boot and each daemon-reload. The one for fstab stays.
+const maskedGenerators = `cloud-init systemd-cryptsetup systemd-debug systemd-getty systemd-gpt-auto
+	systemd-hibernate-resume systemd-integritysetup systemd-rc-local systemd-run systemd-system-update
+	systemd-sysv systemd-veritysetup`
+
 // Host holds what all guests of one network share.
 type Host struct {
 	// Dir is an empty folder for the guests' files.
@@ -80,8 +85,8 @@ func (h *Host) Prepare() error {
 		errs = append(errs, writeFiles(h.layer(), map[string]string{dropIn: "[Network]\nIPv6AcceptRA=no\n"}))
 	}
 	// An empty file masks a generator.
-	for _, generator := range []string{"cloud-init-generator", "systemd-gpt-auto-generator"} {
-		errs = append(errs, writeFiles(h.layer(), map[string]string{"etc/systemd/system-generators/" + generator: ""}))
+	for generator := range strings.FieldsSeq(maskedGenerators) {
+		errs = append(errs, writeFiles(h.layer(), map[string]string{"etc/systemd/system-generators/" + generator + "-generator": ""}))
 	}
 	return errors.Join(errs...)
 }

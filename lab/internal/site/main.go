@@ -6,7 +6,9 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"runtime"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -36,7 +38,11 @@ func Main(m *testing.M) {
 	os.Exit(status)
 }
 
-const insideVariable = "CDK3S_LAB_INSIDE"
+const (
+	insideVariable = "CDK3S_LAB_INSIDE"
+	// timerSlack is how late a timer may fire.
+	timerSlack = 5 * time.Millisecond
+)
 
 func isolate() (status int, err error) {
 	if os.Geteuid() != 0 {
@@ -61,6 +67,12 @@ func isolate() (status int, err error) {
 	cmd := exec.Command("unshare", append(flags, os.Args...)...)
 	cmd.Env = append(os.Environ(), insideVariable+"=1", "TMPDIR="+scratch)
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	// All processes of the run inherit this thread's slack, which lets their timers share a wake-up.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	if err := unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(timerSlack), 0, 0, 0); err != nil {
+		return 0, err
+	}
 	if err := group.Start(cmd); err != nil {
 		return 0, err
 	}

@@ -116,6 +116,8 @@ func (l *shared) environment() []string {
 		"TF_CLI_CONFIG_FILE=" + cliConfig, "TF_INPUT=0", "TF_CLI_ARGS=-no-color", "TF_IN_AUTOMATION=1",
 		// A key pair for each start of a provider is CPU time that no test needs.
 		"TF_DISABLE_PLUGIN_TLS=1",
+		// So is the trace that providers write, and that Terraform parses and drops.
+		"TF_LOG_SDK=off", "TF_LOG_SDK_PROTO=off", "TF_LOG_SDK_FRAMEWORK=off", "TF_LOG_SDK_HELPER_SCHEMA=off",
 		"CHECKPOINT_DISABLE=1", "DISABLE_VERSION_CHECK=1", "JSII_RUNTIME_PACKAGE_CACHE_ROOT=" + scratch + "/jsii",
 	}, l.goEnv...)
 }
