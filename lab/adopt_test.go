@@ -89,6 +89,7 @@ func (c *cluster) credentials(controller string) string {
 }
 
 func TestAdopt(t *testing.T) {
+	queue(t)
 	onProviders(t, func(t *testing.T, provider string) {
 		c := newCluster(t, site.New(t, twoHosts()).WithAgent(), provider)
 		state := c.buildByHand()
@@ -155,7 +156,7 @@ func TestAdopt(t *testing.T) {
 }
 
 func TestAdoptEmptyVMs(t *testing.T) {
-	t.Parallel()
+	queue(t)
 	c := newCluster(t, site.New(t, twoHosts()).WithAgent(), "bpg")
 	c.tool = "tofu"
 	c.adopt(c.buildByHand("-target=module.vms"))
@@ -170,7 +171,7 @@ func TestAdoptEmptyVMs(t *testing.T) {
 
 // The state comes from a real Proxmox host, so there is nothing to refresh.
 func TestAdoptedStatePlansNoChange(t *testing.T) {
-	t.Parallel()
+	queue(t)
 	site.NeedTelmate(t)
 	recorded, err := os.ReadFile(filepath.Join(site.Repo(), "internal/proxmox/adopt/testdata/three-vms.tfstate"))
 	if err != nil {

@@ -112,7 +112,7 @@ func (m bindingsModule) compile() *os.ProcessState {
 }
 
 func TestBindingsOfWholeProvidersCompile(t *testing.T) {
-	t.Parallel()
+	queue(t)
 	m := newBindingsModule(t)
 	for p, terraform := range map[providerRelease]string{bpgRelease: "terraform", openstackRelease: "tofu"} {
 		m.bindgen(p, "--terraform", terraform, "--descriptions", "--save-schema", "schema.json")
@@ -136,7 +136,7 @@ func TestBindingsOfWholeProvidersCompile(t *testing.T) {
 }
 
 func TestBindingsSynthesizeWhatStockBindingsDo(t *testing.T) {
-	t.Parallel()
+	queue(t)
 	synthesize := func(m bindingsModule) (config map[string]any) {
 		m.copy(filepath.Join("testdata", "bindings", "differential", "main.go"))
 		m.run("go", "run", "-gcflags=scratch/...=-N -l", ".")
@@ -162,7 +162,7 @@ func TestBindingsSynthesizeWhatStockBindingsDo(t *testing.T) {
 }
 
 func TestBindingsExpressionsValidate(t *testing.T) {
-	t.Parallel()
+	queue(t)
 	m := newBindingsModule(t)
 	m.copy(filepath.Join("testdata", "bindings", "expressions", "main.go"))
 	for _, hcl := range []string{"false", "true"} {

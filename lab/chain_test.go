@@ -16,34 +16,36 @@ type link struct {
 	run   func(c *cluster)
 }
 
-// chains all start at once, and the other tests wait for the longest.
+// chains all start at once, so they should be about equally long.
 var chains = map[string][]link{
 	"rollout": {
 		{"TestResume", "", testResume},
 		{"TestReconfigure", labelledWorkers, testReconfigure},
 		{"TestResize", workerWithDisk, testResize},
-		{"TestUpgrade", "{controllers: {count: 3}, workers: {app: {count: 3, firstAddress: 192.0.2.20}}}", testUpgrade},
+		{"TestHardware", "", testHardware},
 	},
-	"repair": {
+	"grow": {
 		{"TestGrow", "{network: {vip: 192.0.2.10}, workers: {app: {count: 1, firstAddress: 192.0.2.20, labels: {tier: app}}}}", testGrow},
 		{"TestReplaceController", highlyAvailable, testReplaceController},
+		{"TestAddons", "", testAddons},
+		{"TestBastion", "", testBastion},
+	},
+	"repair": {
 		{"TestDeadNode", highlyAvailable, testDeadNode},
 		{"TestDestroy", highlyAvailable, testDestroy},
+		{"TestAirGap", "", testAirGap},
+		{"TestSecrets", "", testSecrets},
 	},
 	"takeover": {
 		{"TestTakeover", "", testTakeover("638515a")},
 		{"TestShrink", "{controllers: {count: 3}, workers: {app: {count: 3, firstAddress: 192.0.2.20}}}", testShrink},
 		{"TestUnsafeEdit", shrunk, testUnsafeEdit},
 		{"TestRemovePool", shrunk, testRemovePool},
-		{"TestHardware", "", testHardware},
 		{"TestDeployHA", "", testDeployHA},
 	},
-	"unshared": {
+	"upgrade": {
+		{"TestUpgrade", "{controllers: {count: 3}, workers: {app: {count: 3, firstAddress: 192.0.2.20}}}", testUpgrade},
 		{"TestRestore", "", testRestore},
-		{"TestAddons", "", testAddons},
-		{"TestAirGap", "", testAirGap},
-		{"TestBastion", "", testBastion},
-		{"TestSecrets", "", testSecrets},
 	},
 }
 
@@ -58,11 +60,12 @@ const (
 	shrunk = "workers: {app: {count: 3, omit: [app2], firstAddress: 192.0.2.20, dataDisks: [{sizeGiB: 1, mount: /srv/data}]}}"
 )
 
-// TestChains is not parallel itself, so that the chains start before the short
-// tests, which then keep the cores busy to the end.
+// TestChains does not queue: a chain that started late would end long after the rest.
 func TestChains(t *testing.T) {
+	t.Parallel()
 	for name, links := range chains {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			onProviders(t, func(t *testing.T, provider string) { runChain(t, provider, links) })
 		})
 	}

@@ -51,7 +51,6 @@ func twoHosts() site.Options {
 
 // onProviders runs a test on bpg and, where it is at hand, on Telmate.
 func onProviders(t *testing.T, test func(t *testing.T, provider string)) {
-	t.Parallel()
 	t.Run("bpg", func(t *testing.T) { test(t, "bpg") })
 	t.Run("telmate", func(t *testing.T) {
 		site.NeedTelmate(t)

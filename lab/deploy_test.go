@@ -24,6 +24,7 @@ func (c *cluster) useDefaultDescription() {
 }
 
 func TestDeploy(t *testing.T) {
+	queue(t)
 	onProviders(t, func(t *testing.T, provider string) {
 		c := newCluster(t, site.New(t, site.Options{}), provider)
 		c.useDefaultDescription()

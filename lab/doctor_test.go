@@ -62,7 +62,7 @@ func (c doctorCase) run(t *testing.T, s *site.Site) {
 }
 
 func TestDoctor(t *testing.T) {
-	t.Parallel()
+	queue(t)
 	type list = []string
 	const image = "image: {url: 'https://example.org/a.img', sha256: abcdef0123456789abcdef0123456789abcdef0123456789abcdef0123456789"
 	imagePrivileges := list{"Datastore.AllocateTemplate", "Datastore.Allocate", "Sys.AccessNetwork"}

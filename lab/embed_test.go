@@ -44,7 +44,7 @@ output "api_endpoint" {
 `
 
 func TestEmbedModule(t *testing.T) {
-	t.Parallel()
+	queue(t)
 	const password = "it's-a-${secret}"
 	c := newCluster(t, site.New(t, twoHosts()).WithEnv("TF_VAR_password="+password), "bpg")
 	c.edit("registries: {registry.example.org: {username: puller, passwordVariable: registry_password}}")
@@ -107,7 +107,7 @@ func (s *stateServer) holds(text string) bool {
 
 // The backend has no part in what happens on a node, so the VMs here are empty.
 func TestEmbedBackend(t *testing.T) {
-	t.Parallel()
+	queue(t)
 	options := twoHosts()
 	options.NoGuests = true
 	c := newCluster(t, site.New(t, options).WithEnv("TF_HTTP_PASSWORD="+statePassword), "bpg")
@@ -134,7 +134,7 @@ func TestEmbedBackend(t *testing.T) {
 }
 
 func TestEmbedHCLIsRefused(t *testing.T) {
-	t.Parallel()
+	queue(t)
 	c := newCluster(t, site.New(t, site.Options{NoGuests: true}), "bpg")
 	c.Must("cdk3s", "init")
 	c.Must("cdk3s", "synth")
@@ -152,7 +152,7 @@ func TestEmbedHCLIsRefused(t *testing.T) {
 // TestEmbedGoExample applies the example whose resources wait for the cluster
 // and log in to it, from its own stack and from another.
 func TestEmbedGoExample(t *testing.T) {
-	t.Parallel()
+	queue(t)
 	c := newCluster(t, site.New(t, site.Options{}), "bpg")
 	c.Must("go", "build", "-C", site.Repo(), "-ldflags=-s -w", "-o", c.Path("app"), "./examples/dependent")
 	c.Must("./app")

@@ -67,7 +67,7 @@ func (set keySet) keyFor(token *jwt.Token) (any, error) {
 
 // TestGKEFleet has the real Google provider validate the stack, and nothing more.
 func TestGKEFleet(t *testing.T) {
-	t.Parallel()
+	queue(t)
 	c := newCluster(t, site.New(t, twoHosts()), "bpg")
 	c.edit(`
 k3s: {settings: {cluster-domain: edge.local}}

@@ -13,7 +13,7 @@ import (
 )
 
 func TestImage(t *testing.T) {
-	t.Parallel()
+	queue(t)
 	c := newCluster(t, site.New(t, site.Options{Proxmox: pve.Options{Templates: []pve.Template{}}}), "telmate")
 	grant(c.Site, map[string][]string{"/": documentedPrivileges(c.Site, "Datastore.AllocateTemplate", "Datastore.Allocate", "Sys.AccessNetwork")})
 	url := c.ServeTLS(8443, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, pve.CloudImage) }))

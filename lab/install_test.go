@@ -44,7 +44,7 @@ func expectWorkingCommand(t *testing.T, s *site.Site, program, want string) {
 }
 
 func TestInstall(t *testing.T) {
-	t.Parallel()
+	queue(t)
 	checkout := newCheckout(t)
 	user := publish(checkout)
 	checkout.Must("go", "run", ".")

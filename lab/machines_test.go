@@ -137,7 +137,7 @@ func onBothProviders(t *testing.T, test func(m *machines, provider string)) {
 			if provider == "telmate" {
 				site.NeedTelmate(t)
 			}
-			t.Parallel()
+			queue(t)
 			test(newMachines(t, provider), provider)
 		})
 	}
@@ -255,7 +255,7 @@ func TestMachinesWrittenByHand(t *testing.T) {
 }
 
 func TestMachinesFromAnImage(t *testing.T) {
-	t.Parallel()
+	queue(t)
 	m := newMachines(t, "bpg")
 	grant(m.Site, map[string][]string{"/": documentedPrivileges(m.Site, "Datastore.AllocateTemplate", "Datastore.Allocate", "Sys.AccessNetwork")})
 	m.description += "workers: {app: {count: 2, omit: [app1], firstAddress: 192.0.2.20}}\n"
@@ -279,7 +279,7 @@ func TestMachinesFromAnImage(t *testing.T) {
 
 func TestMachinesOfTheRecordedStateAreKept(t *testing.T) {
 	site.NeedTelmate(t)
-	t.Parallel()
+	queue(t)
 	m := newMachines(t, "telmate")
 	m.description = m.Read(site.Repo() + "/stacks/testdata/three-vms.yaml")
 	m.edit()

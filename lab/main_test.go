@@ -2,9 +2,36 @@
 package lab
 
 import (
+	"flag"
+	"log"
+	"strconv"
 	"testing"
 
 	"github.com/cdk3s/cdk3s/lab/internal/site"
 )
 
-func TestMain(m *testing.M) { site.Main(m) }
+// turns has a place for each queued test that may run.
+var turns chan struct{}
+
+// TestMain moves the limit of -parallel from go test, which cannot be told to
+// start the long tests first, to queue.
+func TestMain(m *testing.M) {
+	flag.Parse()
+	parallel := flag.Lookup("test.parallel").Value
+	places, err := strconv.Atoi(parallel.String())
+	if err != nil || places < 1 {
+		log.Fatalf("-parallel: got %s; want 1 or more", parallel)
+	}
+	turns = make(chan struct{}, places)
+	if err := parallel.Set("1000"); err != nil {
+		log.Fatal(err)
+	}
+	site.Main(m)
+}
+
+// queue is t.Parallel for a short test: it waits for a turn beside the chains.
+func queue(t *testing.T) {
+	t.Parallel()
+	turns <- struct{}{}
+	t.Cleanup(func() { <-turns })
+}

@@ -82,7 +82,7 @@ func (c cloudCluster) expectNothingLeft() {
 }
 
 func TestOpenStack(t *testing.T) {
-	t.Parallel()
+	queue(t)
 	c := newCloudCluster(t)
 	c.edit(`
 openstack: {floatingIP: {network: public}, volumeType: fast, tags: [lab]}
@@ -124,7 +124,7 @@ workers: {app: {dataDisks: [{sizeGiB: 2, mount: /mnt/data}]}}`, secondCloudKey, 
 const secondCloudKey = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIPI8AC95B/GJNf0bE42oW7PHW/R2V+XadXyDiXVkRd5P admin@example.org"
 
 func TestOpenStackEdits(t *testing.T) {
-	t.Parallel()
+	queue(t)
 	c := newCloudCluster(t)
 	c.tool = "tofu"
 	c.edit(`
@@ -159,7 +159,7 @@ workers: {app: {count: 1, firstAddress: 192.0.2.21, dataDisks: [{sizeGiB: 2, sto
 
 // TestOpenStackLocalDisk makes only a server, and no cluster on it.
 func TestOpenStackLocalDisk(t *testing.T) {
-	t.Parallel()
+	queue(t)
 	c := newCloudCluster(t)
 	const target = "-target=openstack_compute_instance_v2.controller"
 	c.edit(`openstack: {bootVolume: false, controllerPolicy: soft-anti-affinity}`)

@@ -84,7 +84,7 @@ func validateStacks(t *testing.T, s *site.Site) {
 }
 
 func TestValidate(t *testing.T) {
-	t.Parallel()
+	t.Parallel() // as long as a chain, so it does not queue
 	checkout := newCheckout(t)
 	// It finds the schemas by the path of its source, so it is built as the root's tests are.
 	checkout.Must("env", "-u", "CGO_ENABLED", "go", "build", "-C", site.Repo(), "-trimpath=false", "-o", checkout.Home+"/schemacheck", "lab/testdata/schemacheck/main.go")
