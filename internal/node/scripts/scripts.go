@@ -36,6 +36,9 @@ const (
 	ApplyManifest Step = "apply-manifest"
 	Hold          Step = "hold"
 	Resume        Step = "resume"
+	CheckDisks    Step = "check-disks"
+	Verify        Step = "verify"
+	Release       Step = "release"
 )
 
 // Part is one file of a step, without its comments and source lines.

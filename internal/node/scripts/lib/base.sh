@@ -66,12 +66,19 @@ answers() {
 # The format of the records in $state. Records without one have format 1.
 format=1
 
+# record NAME TEXT leaves the old record whole on a full disk, also without set -e.
+record() { mkdir -p "$state" && printf '%s\n' "$2" >"$state/$1.new" && mv "$state/$1.new" "$state/$1"; }
+
+# has_record NAME TEXT. An empty text matches nothing.
+has_record() { [ -n "$2" ] && [ "$(cat "$state/$1" 2>/dev/null)" = "$2" ]; }
+
+# A destroy that was cut off leaves its mark, which must not spare a later departure its checks.
+in_teardown() { has_record teardown "$(value run)"; }
+
 # Comes before a step's first write to $state.
 open_records() {
 	[ ! -e "$state/format" ] || return 0
-	mkdir -p "$state"
-	echo "$format" >"$state/format.new"
-	mv "$state/format.new" "$state/format"
+	record format "$format"
 }
 
 # Where the steps read these files, an unreadable one would look like none.
@@ -79,8 +86,8 @@ check_records() {
 	[ ! -e "$state/format" ] || [ "$(cat "$state/format")" = "$format" ] ||
 		fail "$state/format on $here is not $format, so a later release wrote the records there. Nothing was changed. Update cdk3s"
 	set --
-	for file in "$state/applied" "$state/cluster" "$state/desired" "$state/files" "$state/keys" "$state/restored" \
-		"$state/revision" "$state/size" "$state/system-disk" "$data/server/token" "$data/server/agent-token"; do
+	for file in "$state/applied" "$state/cluster" "$state/desired" "$state/disk-count" "$state/files" "$state/keys" \
+		"$state/restored" "$state/revision" "$state/size" "$state/system-disk" "$data/server/token" "$data/server/agent-token"; do
 		[ ! -e "$file" ] || set -- "$@" "$file"
 	done
 	[ $# = 0 ] || cat "$@" >/dev/null || fail "the file named above cannot be read on $here. Nothing was changed. Repair it, or rebuild that node"

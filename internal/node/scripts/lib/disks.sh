@@ -15,6 +15,26 @@ format_if_blank() {
 	"mkfs.$2" -q "$1"
 }
 
+# must_find_mount DEVICE sets $mounted.
+must_find_mount() {
+	mounted=$(findmnt -nf -o TARGET -S "$(readlink -m "$1")") || [ $? = 1 ] || fail "cannot tell where $1 is mounted"
+}
+
+# check_disk_order LINES, each of which starts with a data disk's device and its mount, if any.
+check_disk_order() {
+	for device in $(printf '%s\n' "$1" | cut -d' ' -f1); do
+		for path in $(printf '%s\n' "$1" | awk -v device="$device" '$1 != device { print $2 }'); do
+			must_find_mount "$device"
+			listed=$(awk -v device="$device" -v path="$path" '$1 == device && $2 == path' /etc/fstab) ||
+				fail "cannot tell from /etc/fstab which disk serves $path. Nothing was changed"
+			[ "$mounted" != "$path" ] && [ -z "$listed" ] ||
+				fail "$path is on $device, but is now described on another disk, so its data would move. Nothing was changed. Disks are known by their position, so add new ones at the end of dataDisks"
+		done
+	done
+}
+
+record_disk_count() { has_record disk-count "$1" || { open_records && record disk-count "$1"; }; }
+
 # mount_disk DEVICE PATH FILESYSTEM
 mount_disk() {
 	within 30 test -b "$1" || fail "the disk $1 is not attached. If Proxmox shows it as pending, run cdk3s restart"
@@ -22,7 +42,7 @@ mount_disk() {
 	filesystem=$(blkid -p -u filesystem -o value -s TYPE "$1" || true)
 	[ -n "$filesystem" ] || fail "$1 holds partitions, or data that is no filesystem, so it is neither formatted nor mounted. Wipe it yourself, or remove its mount"
 	[ "$filesystem" = "$3" ] || say "$1 keeps its $filesystem: only a blank disk is formatted as $3"
-	mounted=$(findmnt -nf -o TARGET -S "$(readlink -f "$1")") || [ $? = 1 ] || fail "cannot tell where $1 is mounted"
+	must_find_mount "$1"
 	if [ "$mounted" != "$2" ]; then
 		! mountpoint -q "$2" || fail "something else than $1 is mounted at $2. Unmount it, or choose another folder"
 		hidden=$([ ! -e "$2" ] || ls -A "$2") || fail "cannot tell what is in $2, so $1 is not mounted there"
@@ -53,6 +73,7 @@ was_changed() {
 }
 
 set_disks() {
+	[ -z "$(value disk-count)" ] || record_disk_count "$(value disk-count)"
 	disks=$(value disks)
 	while read -r device path filesystem _; do
 		[ -z "$device" ] || mount_disk "$device" "$path" "$filesystem"

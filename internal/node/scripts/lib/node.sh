@@ -20,6 +20,7 @@ is_unclaimed() { [ ! -s "$state/cluster" ] && { has_datastore || [ -f "$data/age
 check_identity() {
 	is_here ||
 		fail "the machine at $(value address) is called $here. Nothing was changed on it. Give the node a free address, or set its hostname"
+	require_own_machine
 	if is_foreign && [ -n "$(value adopted)" ]; then
 		fail "the running token is another one. Nothing was changed. Set adopted.tokenVariable, and give that variable the content of $data/server/token"
 	fi
@@ -89,6 +90,7 @@ check_node() {
 	await_cloud_init
 	check_identity
 	! is_unclaimed || check_adoptable
+	check_disk_order "$(value disks)"
 }
 
 prepare_node() {

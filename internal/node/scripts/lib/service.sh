@@ -18,8 +18,15 @@ receive() {
 	values=$(printf '%s\n%s' "$values" "$uploaded")
 }
 
+# A twin has the same name and address as the VM in the state.
+require_own_machine() {
+	[ -z "$(value mac)" ] || grep -qsixF "$(value mac)" /sys/class/net/*/address ||
+		fail "the machine at $(value address) has no network card $(value mac), so it is another machine than the VM in the Terraform state, probably a twin that a killed apply left. Nothing was changed on it. Run cdk3s doctor, which names the VM to delete"
+}
+
 # recall adds the values that the prepare step received.
 recall() {
+	! is_here || require_own_machine
 	if [ ! -s "$state/desired" ] || ! is_here || is_foreign; then
 		fail "the machine at $(value address) is not the one that was prepared"
 	fi
@@ -138,8 +145,10 @@ serving_peer() {
 }
 
 point_at_peer() {
+	never_started=
+	[ "$unit" != k3s ] || never_started=". If no cluster was ever started, run terraform apply -replace=$(value bootstrap-address)"
 	peer=$(within "$ready_timeout" serving_peer) ||
-		fail "no controller answers on port 6443, and a node never starts a cluster of its own. If all are lost, see backups.restore"
+		fail "no controller answers on port 6443, and a node never starts a cluster of its own. If all are lost, see backups.restore$never_started"
 	say "joining through $peer"
 	mkdir -p "${join_file%/*}"
 	printf 'server: https://%s:6443\ntoken: %s\n' "$peer" "$(value join-token)" >"$join_file"

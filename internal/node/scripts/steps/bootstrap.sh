@@ -2,11 +2,16 @@
 # On the first controller: the only step that may start a cluster.
 . service.sh
 
+# Another cluster on the VIP must fail this step, or it would never run again.
 a_peer_answers() {
-	for peer in $other_controllers $(value vip); do
+	for peer in $other_controllers; do
 		! answers "$peer" || return 0
 	done
-	return 1
+	vip=$(value vip)
+	[ -n "$vip" ] && answers "$vip" || return 1
+	authority=$(curl -kfs --noproxy '*' -m 5 "https://$vip:6443/cacerts") || authority=
+	[ -n "$authority" ] && [ "$authority" = "$(value server-ca)" ] ||
+		fail "something answers on $vip:6443 without this cluster's certificate authority, probably another cluster. Nothing was started. Set network.vip to a free address, and apply again"
 }
 
 # A skipped controller may have started a cluster before it went silent.
@@ -78,7 +83,7 @@ review_nodes() {
 }
 
 restore() {
-	if a_peer_answers || { has_datastore && [ ! -f "$state/restoring" ]; }; then
+	if { has_datastore && [ ! -f "$state/restoring" ]; } || a_peer_answers; then
 		fail "a controller still holds the cluster, so nothing was restored. Remove backups.restore, or replace every controller's VM with operations.abandon: true"
 	fi
 	require_no_skipped_controller

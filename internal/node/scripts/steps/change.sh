@@ -31,4 +31,5 @@ must_read_node "$hostname"
 set_labels_and_taints
 # A departure that was interrupted and then undone leaves its cordon.
 [ -z "$node_cordoned" ] || uncordon
+insist annotate node "$hostname" --overwrite "cdk3s.io/confirmed=$(value attempt)"
 say "up to date"

@@ -13,4 +13,5 @@ fi
 set_labels_and_taints
 [ -z "$node_cordoned" ] || uncordon
 end_turn
+insist annotate node "$hostname" --overwrite "cdk3s.io/confirmed=$(value attempt)"
 say "up to date"

@@ -2,7 +2,7 @@
 # On a controller that stays: the end of a node's departure.
 . turns.sh
 
-[ ! -f "$state/teardown" ] && has_datastore || exit 0
+! in_teardown && has_datastore || exit 0
 insist delete node "$hostname" --ignore-not-found
 end_turn
 say "it has left the cluster"

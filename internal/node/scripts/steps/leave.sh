@@ -34,7 +34,9 @@ require_cluster_here() {
 	exit 0
 }
 
-[ ! -f "$state/teardown" ] || exit 0
+! in_teardown || exit 0
+[ ! -f "$state/teardown" ] || [ -z "$(value described)" ] ||
+	fail "an earlier destroy was cut off. Nothing was changed. Run terraform apply '-replace=$(value teardown-address)', and then the command that you wanted"
 require_cluster_here
 [ -n "$(value stays)" ] ||
 	fail "no controller would be left, and the cluster's data would go with this VM. Add controllers and apply first. To be rid of the cluster, destroy it"

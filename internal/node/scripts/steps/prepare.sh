@@ -1,5 +1,6 @@
 # shellcheck shell=sh
 # On each controller, side by side: everything short of starting k3s.
+# It runs twice, since the state may hold an attempt that a kill has cut off.
 . node.sh
 
 minor_of() { printf '%s\n' "$1" | cut -d. -f2; }
@@ -33,6 +34,22 @@ check_secrets() {
 		fail "the running certificate authority is not the one in the Terraform state. Nothing was changed. Go back to the earlier state"
 }
 
+# k3s takes the bucket from the command's settings, not from the server's. The
+# command gets the described ones, in memory, beside any that are not ours.
+save_snapshot() (
+	ours=config.yaml.d/50-cdk3s.yaml
+	if [ -z "$(value adopted)" ] || value "file/$ours" | grep -q '"etcd-s3"'; then
+		folder=/run/cdk3s-snapshot
+		trap 'rm -rf "$folder"' EXIT
+		trap 'exit 1' HUP INT TERM
+		rm -rf "$folder" && mkdir "$folder" && touch "$folder/config.yaml" && cp -RL "$etc"/config.yaml* "$folder" &&
+			value "file/$ours" >"$folder/$ours" && value file/cdk3s/s3-ca.crt >"$folder/s3-ca.crt" || exit
+		[ ! -s "$folder/s3-ca.crt" ] || set -- "$@" "--etcd-s3-endpoint-ca=$folder/s3-ca.crt"
+		export K3S_CONFIG_FILE="$folder/config.yaml"
+	fi
+	k3s etcd-snapshot save "$@"
+)
+
 snapshot_before_upgrade() {
 	has_etcd && [ "$from" != "$(value version)" ] || return 0
 	# The other version may be what repairs it.
@@ -45,16 +62,18 @@ snapshot_before_upgrade() {
 	# Once a controller has the new version, the cluster is no longer as it was.
 	case " $versions " in *" $(value version) "*) return ;; esac
 	say "taking a snapshot"
-	k3s etcd-snapshot save --name "before-upgrade-from-$(printf '%s' "$from" | tr + -)" >"$state/snapshot.log" 2>&1 && return
+	save_snapshot --name "before-upgrade-from-$(printf '%s' "$from" | tr + -)" >"$state/snapshot.log" 2>&1 && return
 	tail -n 25 "$state/snapshot.log"
 	fail "the snapshot failed, so nothing was upgraded. Check the backups section"
 }
 
 check_node
+! has_record prepared "$(value attempt)" || exit 0
 if has_datastore; then
 	check_secrets
 	check_version_step
 fi
+rm -f "$state/prepared"
 prepare_node
 snapshot_before_upgrade
 printf '%s\n' "$uploaded" >"$state/desired"
@@ -70,3 +89,4 @@ if has_datastore && [ ! -f "$state/restoring" ]; then
 	systemctl start --no-block "$unit"
 fi
 say "done"
+[ -z "$(value attempt)" ] || record prepared "$(value attempt)"

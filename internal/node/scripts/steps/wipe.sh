@@ -3,7 +3,7 @@
 # another VM, so it acts only on the cluster's word that this node is leaving.
 . base.sh
 
-is_here && ! is_foreign && [ ! -f "$state/teardown" ] || exit 0
+is_here && ! is_foreign && ! in_teardown || exit 0
 kubeconfig=$data/agent/kubelet.kubeconfig
 [ "$(value role)" != controller ] || kubeconfig=$etc/k3s.yaml
 [ -f "$kubeconfig" ] || exit 0
