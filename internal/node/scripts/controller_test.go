@@ -46,6 +46,7 @@ func TestNoSecondClusterStartsBesideOneThatAnswers(t *testing.T) {
 			s.set("vip", vip)
 			s.Cluster.Servers[secondAddress] = fakenode.Silent
 			s.Cluster.Servers[address] = state
+			s.Cluster.Authorities[vip] = "our CA\n"
 			s.expectChanges(s.succeeds(scripts.Bootstrap, "the cluster exists already"))
 		})
 	}

@@ -11,9 +11,10 @@ import (
 func TestAControllerOfTheFirstReleaseOnlyGainsTheFormat(t *testing.T) {
 	t.Parallel()
 	s := controller(t)
-	for _, step := range []scripts.Step{scripts.Bootstrap, scripts.MakeRoom, scripts.Join, scripts.Change} {
+	for _, step := range []scripts.Step{scripts.Bootstrap, scripts.MakeRoom, scripts.Join} {
 		s.expectChanges(s.succeeds(step))
 	}
+	s.expectChanges(s.succeeds(scripts.Change), "node/"+first)
 	s.expectChanges(s.succeeds(scripts.Prepare), records+"format")
 	s.expectFile(records+"format", "1\n")
 }
@@ -28,6 +29,7 @@ func TestTeardownLeavesItsMarkAndTheFormat(t *testing.T) {
 	t.Parallel()
 	s := controller(t)
 	s.expectChanges(s.succeeds(scripts.Teardown), records+"format", records+"teardown")
+	s.expectFile(records+"teardown", thisRun+"\n")
 }
 
 func TestEveryStepRefusesALaterFormat(t *testing.T) {

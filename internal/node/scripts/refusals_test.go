@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/cdk3s/cdk3s/internal/node/scripts"
+	"github.com/cdk3s/cdk3s/internal/testing/fakenode"
 )
 
 var mutate = flag.Bool("mutate", false, "take each refusal out of the scripts in turn, and expect a case to fail")
@@ -29,7 +30,7 @@ type refusal struct {
 	changes []string
 }
 
-var refusals = slices.Concat(nodeRefusals, controllerRefusals, workerRefusals)
+var refusals = slices.Concat(nodeRefusals, controllerRefusals, workerRefusals, diskRefusals, killRefusals)
 
 func (r refusal) try(t *testing.T, rewrite func(string) string) error {
 	s := r.from(t)
@@ -44,6 +45,9 @@ func (r refusal) try(t *testing.T, rewrite func(string) string) error {
 	}
 	if r.says != "" && (result.Status != 1 || !strings.Contains(failure, r.says) || strings.Contains(failure, ": FAILED: ")) {
 		problems = append(problems, fmt.Errorf("got status %d, want 1 and one failure with %q", result.Status, r.says))
+	}
+	if s.Has(fakenode.Home + "/.ssh/cdk3s-values") {
+		problems = append(problems, errors.New("it left the upload"))
 	}
 	for _, change := range result.Changes {
 		if !slices.ContainsFunc(r.changes, func(start string) bool { return strings.HasPrefix(change, start) }) {

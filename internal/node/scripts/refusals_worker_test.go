@@ -5,7 +5,7 @@ import (
 	"github.com/cdk3s/cdk3s/internal/testing/fakenode"
 )
 
-func tornDown(s *scene) { s.Write(records+"teardown", "") }
+func tornDown(s *scene) { s.Write(records+"teardown", thisRun+"\n") }
 
 // onCall returns a function that makes the change at its nth call.
 func onCall(n int, change func()) func() {
@@ -108,7 +108,7 @@ var workerRefusals = []refusal{
 	{
 		name: "in a teardown", step: scripts.Leave, from: leavingWorker,
 		arrange: tornDown,
-		at:      []string{"teardown\" ] || exit 0"},
+		at:      []string{"in_teardown || exit 0"},
 	},
 	{
 		name: "another cluster", step: scripts.Leave, from: leavingWorker, says: "leave that cluster alone",

@@ -70,7 +70,7 @@ func newScene(t *testing.T, hostname, address string) *scene {
 		"ready-timeout": "20", "drain-timeout": "30", "turn-timeout": "100", "ssh-timeout": "60",
 		"controllers": "controller " + first + " " + firstAddress + "\ncontroller2 " + second + " " + secondAddress + "\ncontroller3 " + third + " " + thirdAddress,
 		"machines":    first + " " + firstAddress + " mac\n" + second + " " + secondAddress + " mac\n" + third + " " + thirdAddress + " mac",
-		"machine":     "mac", "system-disk": "20", "size": "2 cores, 4096 MiB",
+		"machine":     "mac", "system-disk": "20", "size": "2 cores, 4096 MiB", "mac": strings.ToUpper(fakenode.MAC),
 	}
 	s.upload = map[string]string{
 		configValue: goodConfig, "keys": loginKey, "download-url": fakenode.ReleaseURL, "password": "node-password",

@@ -10,6 +10,10 @@ import (
 type Cluster struct {
 	// Servers says by address what listens on port 6443.
 	Servers map[string]Server
+	// Authorities has by address what a server gives out as /cacerts.
+	Authorities map[string]string
+	// Buckets are those of the S3 service, by name.
+	Buckets map[string]*Bucket
 	Members []Member
 	Nodes   map[string]*KubeNode
 	// ConfigMaps are those of kube-system.
@@ -27,6 +31,14 @@ const (
 	Starting               // It says 503 to everything.
 	Serving
 )
+
+// Bucket is a bucket of S3.
+type Bucket struct {
+	SecretKey string
+	// CA is what a client must trust, if the system's authorities will not do.
+	CA        string
+	Snapshots []string
+}
 
 // Member is a member of etcd. It has no name until it first starts.
 type Member struct {
@@ -52,7 +64,10 @@ type KubeNode struct {
 type ConfigMap struct{ Labels, Data map[string]string }
 
 func newCluster() *Cluster {
-	return &Cluster{Servers: map[string]Server{}, Nodes: map[string]*KubeNode{}, ConfigMaps: map[string]*ConfigMap{}}
+	return &Cluster{
+		Servers: map[string]Server{}, Authorities: map[string]string{}, Buckets: map[string]*Bucket{},
+		Nodes: map[string]*KubeNode{}, ConfigMaps: map[string]*ConfigMap{},
+	}
 }
 
 func newKubeNode(labels map[string]string) *KubeNode {

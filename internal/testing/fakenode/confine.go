@@ -47,7 +47,7 @@ var hostTools = sync.OnceValues(func() (map[string]string, error) {
 })
 
 var (
-	movedPath = regexp.MustCompile(`/(?:bin|dev/disk|etc|home|mnt|root|run|sbin|srv|usr|var)\b`)
+	movedPath = regexp.MustCompile(`/(?:bin|dev/disk|dev/vd[a-z0-9]*|etc|home|mnt|root|run|sbin|srv|sys|usr|var)\b`)
 	// /readyz is a path of the API.
 	unmovedPaths = []string{"/dev/null", "/readyz"}
 )

@@ -1,7 +1,8 @@
 package fakenode
 
-// Disk is a data disk. The zero value is a blank one.
+// Disk is a block device. The zero value is a blank one.
 type Disk struct {
+	Bytes       int64
 	Filesystem  string
 	Partitioned bool
 	MountedAt   string
@@ -9,7 +10,7 @@ type Disk struct {
 	Busy bool
 }
 
-// Attach adds a disk as a device below /dev/disk.
+// Attach adds a disk as a device below /dev/disk, or as /dev/vdX.
 func (n *Node) Attach(device string, disk *Disk) {
 	n.t.Helper()
 	n.Write(device, "")
@@ -33,6 +34,16 @@ func (n *Node) blkid(c call) reply {
 		return printed("%s: PTTYPE=\"gpt\"\n", c.last())
 	}
 	return reply{status: 2}
+}
+
+func (n *Node) blockdev(c call) reply {
+	if !c.has("--getsize64") {
+		return n.unknown(c)
+	}
+	if !n.Has(c.last()) {
+		return failed(1, "blockdev: cannot open %s: No such file or directory", c.last())
+	}
+	return printed("%d\n", n.disks[c.last()].Bytes)
 }
 
 func (n *Node) mkfs(c call) reply {

@@ -18,6 +18,7 @@ const (
 	serverDir   = "/var/lib/rancher/k3s/server"
 	walFile     = serverDir + "/db/etcd/member/wal/0.wal"
 	sqliteFile  = serverDir + "/db/state.db"
+	k3sConfig   = "/etc/rancher/k3s/config.yaml"
 	adminConfig = "/etc/rancher/k3s/k3s.yaml"
 	agentConfig = "/var/lib/rancher/k3s/agent/kubelet.kubeconfig"
 )
@@ -52,12 +53,20 @@ type settings struct {
 	Token       string `yaml:"token"`
 	AgentToken  string `yaml:"agent-token"`
 	ClusterInit bool   `yaml:"cluster-init"`
+	S3          bool   `yaml:"etcd-s3"`
+	S3Bucket    string `yaml:"etcd-s3-bucket"`
+	S3SecretKey string `yaml:"etcd-s3-secret-key"`
+	S3CA        string `yaml:"etcd-s3-endpoint-ca"`
 	isBad       bool
 }
 
-func (n *Node) settings() settings {
+// settings reads a file and then its drop-ins, as k3s's pkg/configfilearg does.
+func (n *Node) settings(config string) settings {
 	var s settings
-	files, _ := fs.Glob(n.root.FS(), "etc/rancher/k3s/config.yaml.d/*.yaml")
+	files, _ := fs.Glob(n.root.FS(), config[1:]+".d/*.yaml")
+	if n.Has(config) {
+		files = slices.Insert(files, 0, config[1:])
+	}
 	for _, file := range files {
 		content := n.Read("/" + file)
 		if yaml.Unmarshal([]byte(content), &s) != nil || n.BadSetting != "" && strings.Contains(content, n.BadSetting) {
@@ -75,7 +84,7 @@ func (n *Node) Start(unit string) {
 		return
 	}
 	n.service = service{started: true}
-	config := n.settings()
+	config := n.settings(k3sConfig)
 	version, runs := n.installed()
 	server, _ := url.Parse(config.Server)
 	isNew := !n.Has(walFile) && !n.Has(agentConfig)
@@ -156,15 +165,34 @@ func (n *Node) k3s(c call) reply {
 	case c.args[0] == "kubectl":
 		return n.kubectl(c)
 	case c.flag("etcd-snapshot") == "save":
-		if !n.service.active || !n.Cluster.hasQuorum() {
-			return failed(1, `level=fatal msg="see server log for details"`)
-		}
-		n.Write(serverDir+"/db/snapshots/"+c.flag("--name"), Snapshot)
-		return reply{}
+		return n.saveSnapshot(c)
 	case c.args[0] == "server" && c.has("--cluster-reset"):
 		return n.reset(c.flag("--cluster-reset-restore-path"))
 	}
 	return n.unknown(c)
+}
+
+// saveSnapshot follows k3s's pkg/etcd/snapshot_handler.go: the server takes the
+// S3 settings from the command alone, and tries the bucket before it saves.
+func (n *Node) saveSnapshot(c call) reply {
+	if !n.service.active || !n.Cluster.hasQuorum() {
+		return failed(1, `level=fatal msg="see server log for details"`)
+	}
+	if config := n.settings(cmp.Or(c.configFile, c.flag("--config"), k3sConfig)); config.S3 {
+		bucket, trusted := n.Cluster.Buckets[config.S3Bucket], ""
+		if file := cmp.Or(c.flag("--etcd-s3-endpoint-ca"), config.S3CA); file != "" {
+			if !n.Has(file) {
+				return failed(1, `level=fatal msg="failed to initialize S3 client: open %s: no such file or directory"`, file)
+			}
+			trusted = n.Read(file)
+		}
+		if bucket == nil || bucket.SecretKey != config.S3SecretKey || bucket.CA != trusted {
+			return failed(1, `level=fatal msg="failed to initialize S3 client: failed to test for existence of bucket %s"`, config.S3Bucket)
+		}
+		bucket.Snapshots = append(bucket.Snapshots, c.flag("--name"))
+	}
+	n.Write(serverDir+"/db/snapshots/"+c.flag("--name"), Snapshot)
+	return reply{}
 }
 
 // Snapshot is the content of a file that k3s can restore. The objects of the
@@ -172,9 +200,9 @@ func (n *Node) k3s(c call) reply {
 const Snapshot = "an etcd snapshot"
 
 // reset is that of the releases which cannot take a .zip. Its status is 0 also
-// when it fails. There is no bucket, so only a local file is found.
+// when it fails. Only a local file is found.
 func (n *Node) reset(file string) reply {
-	if !path.IsAbs(file) || !n.Has(file) || n.Read(file) != Snapshot || n.service.started || n.settings().Server != "" {
+	if !path.IsAbs(file) || !n.Has(file) || n.Read(file) != Snapshot || n.service.started || n.settings(k3sConfig).Server != "" {
 		return failed(0, `level=error msg="Shutdown request received: cannot restore %s"`, file)
 	}
 	n.Write(walFile, "wal")

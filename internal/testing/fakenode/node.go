@@ -28,6 +28,9 @@ import (
 // Home is the folder of the user whom Terraform logs in as.
 const Home = "/home/debian"
 
+// MAC is the address of a new node's network card, as the kernel spells it.
+const MAC = "bc:24:11:0a:1b:2c"
+
 // Node is a machine. A new one has just booted from a cloud image.
 type Node struct {
 	Hostname, Address string
@@ -83,6 +86,8 @@ func New(t testing.TB, hostname, address string) *Node {
 			n.must(n.root.Symlink("stub", "usr/bin/"+name))
 		}
 	}
+	n.Write("/sys/class/net/eth0/address", MAC+"\n")
+	n.Write("/sys/class/net/lo/address", "00:00:00:00:00:00\n")
 	n.Write("/etc/fstab", "LABEL=root none ext4 defaults 0 1\n")
 	n.Write(Home+"/.ssh/authorized_keys", "")
 	return n
@@ -129,6 +134,12 @@ func (n *Node) Remove(files ...string) {
 func (n *Node) Spoil(file string) {
 	n.t.Helper()
 	n.must(n.root.Chmod(file[1:], 0))
+}
+
+// Fill makes every write to a new file fail, as a full disk would.
+func (n *Node) Fill(file string) {
+	n.t.Helper()
+	n.must(n.root.Symlink("/dev/full", file[1:]))
 }
 
 // hook watches the calls of stubs whose command line holds a text.

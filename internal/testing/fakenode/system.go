@@ -13,6 +13,7 @@ import (
 // stubs are the programs that the test answers for.
 var stubs = map[string]func(*Node, call) reply{
 	"blkid":      (*Node).blkid,
+	"blockdev":   (*Node).blockdev,
 	"cloud-init": func(n *Node, c call) reply { return n.act("cloud-init " + c.flag("--name")) },
 	"curl":       (*Node).curl,
 	"date":       (*Node).date,

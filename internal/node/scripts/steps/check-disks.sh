@@ -45,8 +45,9 @@ check_size() {
 		fail "the disk scsi${1#"$slot"} of $node has $real GiB, more than the $2 described, and a disk cannot shrink without losing its data. Nothing was changed. Set $setting to $real; for a smaller disk, the node must be rebuilt"
 }
 
-is_here && ! is_foreign ||
+if ! is_here || is_foreign; then
 	fail "the machine at $(value address) is called $here, and is not $node of this cluster, so its disks tell nothing. Nothing was changed. Give the node its address back. $go_on"
+fi
 test -b "${slot}0" || fail "there is no ${slot}0, so the disks of $node cannot be told apart. Nothing was changed. $go_on"
 check_disk_order "$(printf '%s\n' "$wanted" | awk 'NR > 1 { print $1, $3 }')"
 for device in "$by_id"/scsi-0QEMU_QEMU_HARDDISK_* "$by_id"/ata-QEMU_HARDDISK_* /dev/vd*[a-z]; do

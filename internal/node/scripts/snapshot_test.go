@@ -1,0 +1,52 @@
+package scripts_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/cdk3s/cdk3s/internal/node/scripts"
+	"github.com/cdk3s/cdk3s/internal/testing/fakenode"
+)
+
+func TestTheSnapshotBeforeAnUpgradeUsesTheDescribedBucket(t *testing.T) {
+	const (
+		secret = "the-right-secret"
+		s3     = `"etcd-s3":true,"etcd-s3-bucket":"backups","etcd-s3-secret-key":`
+		right  = s3 + `"` + secret + `",`
+		wrong  = s3 + `"mistyped",`
+	)
+	for name, c := range map[string]struct {
+		running, described, byHand, ca, adopted string
+		status, uploads                         int
+	}{
+		"a corrected key":              {running: wrong, described: right, uploads: 1},
+		"a corrected key, adopted":     {running: wrong, described: right, adopted: "true", uploads: 1},
+		"a mistyped key":               {running: right, described: wrong, status: 1},
+		"a new authority":              {described: right + `"etcd-s3-endpoint-ca":"/etc/rancher/k3s/cdk3s/s3-ca.crt",`, ca: "their CA", uploads: 1},
+		"a bucket that was removed":    {running: right},
+		"an adopted server's bucket":   {byHand: right, adopted: "true", uploads: 1},
+		"a key that was given by hand": {byHand: right, described: `"etcd-s3":true,`, adopted: "true", uploads: 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			with := func(flags string) string { return "{" + flags + goodConfig[1:] }
+			s := controller(t)
+			bucket := &fakenode.Bucket{SecretKey: secret, CA: c.ca}
+			s.Cluster.Buckets["backups"] = bucket
+			s.Write(configFile, with(c.running))
+			if c.byHand != "" {
+				s.Write("/etc/rancher/k3s/config.yaml", with(c.byHand))
+			}
+			s.set("version", nextVersion, "adopted", c.adopted)
+			s.upload[configValue], s.upload["file/cdk3s/s3-ca.crt"] = with(c.described), c.ca
+			s.Before(secret, func() { t.Error("the secret is in an argument") })
+
+			result := s.run(scripts.Prepare)
+			expect(t, "status of "+result.Output, result.Status, c.status)
+			expect(t, "uploads", len(bucket.Snapshots), c.uploads)
+			expect(t, "there is a local snapshot", s.Has(server+"db/snapshots"), c.status == 0)
+			expect(t, "the working folder stays", s.Has("/run/cdk3s-snapshot"), false)
+			expect(t, "k3s's files changed", strings.Contains(strings.Join(result.Changes, " "), "/etc/rancher/"), false)
+		})
+	}
+}
