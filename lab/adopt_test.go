@@ -33,6 +33,8 @@ func (c *cluster) buildByHand(args ...string) string {
 // adopt takes a state's description, and puts the state where the report says.
 func (c *cluster) adopt(state string) (report string) {
 	c.t.Helper()
+	// The lab builds the command when it is first called by name.
+	c.Must("cdk3s", "--version")
 	result := c.Must("sh", "-c", `cdk3s adopt - <"$0"`, c.Write("pulled.tfstate", state))
 	c.description = mapping{}
 	c.Check(yaml.Unmarshal([]byte(result.Stdout), &c.description))

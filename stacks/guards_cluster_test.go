@@ -3,6 +3,7 @@ package stacks_test
 import (
 	"crypto/x509"
 	"encoding/pem"
+	"slices"
 	"testing"
 
 	"golang.org/x/crypto/ssh"
@@ -10,8 +11,13 @@ import (
 	"github.com/cdk3s/cdk3s/internal/testing/hcltest"
 )
 
+const birth = "terraform_data.k3s_birth"
+
 func pinCases() []guardCase {
-	const pins = "terraform_data.k3s_pins"
+	const remade = "The VMs were made with another network.gateway and network.subnet and ssh.user. No cluster was started on them, so they can be made anew. " +
+		"Set operations.abandon: true for one apply, and run: terraform apply '-replace=proxmox_vm_qemu.controller' '-replace=proxmox_vm_qemu.app1'"
+	unborn := []string{birth, "terraform_data.k3s_bootstrap", "terraform_data.k3s_history"}
+	vms := []string{onTelmate.vm("controller"), onTelmate.vm("app1")}
 	other := onTelmate.with(
 		"192.0.2.0/24, gateway: 192.0.2.1", "192.0.2.0/25, gateway: 192.0.2.2", "user: ubuntu", "user: debian",
 		"settings: {}", "clusterCIDR: 10.52.0.0/16\n  serviceCIDR: 10.53.0.0/16\n  secretsEncryption: false\n"+
@@ -32,15 +38,22 @@ func pinCases() []guardCase {
 		{name: "defaults written out", before: onTelmate, after: onTelmate.with("settings: {}",
 			"clusterCIDR: 10.42.0.0/16\n  serviceCIDR: 10.43.0.0/16\n  secretsEncryption: true\n  settings: {cluster-domain: cluster.local, flannel-backend: vxlan}")},
 		{name: "the name", before: onTelmate.with("name: home", "name: away"), after: onTelmate, refused: []string{
-			"name cannot change from away to home", "The hostname of controller", "The hostname of app1",
+			"name cannot change from away to home", "The hostname of controller", "The hostname of app1", "another token",
 		}},
 		{name: "the provider", before: onBPG, after: onTelmate, refused: []string{"provider cannot change from bpg to telmate", everyController}},
 		{name: "no longer adopted", before: onTelmate.adopted(), after: onTelmate, refused: []string{
-			"adopted cannot change from true to false", "k3s.secretsEncryption cannot change from false to true",
+			"adopted cannot change from true to false", "k3s.secretsEncryption cannot change from false to true", "another token",
 		}},
-		{name: "a state from before the pins", before: other, after: onTelmate, byHand: [][3]string{{pins, "input", "{}"}}},
-		{name: "a state from before most pins", before: other, after: onTelmate, byHand: [][3]string{{pins, "input", `{"ssh.user" = self.input["ssh.user"]}`}},
+		{name: "a state from before most pins", before: other, after: onTelmate, byHand: [][3]string{{birth, "input.pins", `{"ssh.user" = "debian"}`}},
 			refused: []string{"ssh.user cannot change from debian to ubuntu"}},
+		{name: "an edit with the first apply after release 1", before: onTelmate, unmade: []string{birth},
+			byHand: [][3]string{{"terraform_data.k3s_pins", "input", `merge(self.input, {"ssh.user" = "debian"})`}}, refused: []string{"ssh.user cannot change from debian"}},
+
+		{name: "corrected before any VM", before: other, after: onTelmate, unmade: slices.Concat(unborn, vms)},
+		{name: "corrected before any cluster", before: other, after: onTelmate, unmade: unborn, refused: []string{remade}},
+		{name: "corrected as that message says", before: other, after: abandoning, unmade: unborn, replace: vms},
+		{name: "k3s corrected before any cluster", before: onTelmate.with("settings: {}", "clusterCIDR: 10.52.0.0/16"), after: onTelmate, unmade: unborn},
+		{name: "an adopted VM's user corrected", before: onTelmate.adopted().with("user: ubuntu", "user: debian"), after: onTelmate.adopted(), unmade: unborn},
 	}
 }
 
@@ -92,28 +105,35 @@ func keyCases() []guardCase {
 
 var withoutWorkers = []string{"  app: {", "  #app: {", "workers:", "workers: {}"}
 
-func diskCases() []guardCase {
-	const refusal = "app1: a disk cannot shrink or be removed, and this VM has "
-	system, data := onTelmate.with("diskGiB: 30", "diskGiB: 31"), onTelmate.with("sizeGiB: 100", "sizeGiB: 101")
-	second := onTelmate.with("{sizeGiB: 100}", "{sizeGiB: 100}, {sizeGiB: 5}")
-	return []guardCase{
-		{name: "a smaller system disk", before: system, after: onTelmate, refused: []string{refusal + "31 + 100 GiB. Nothing was changed on it."}},
-		{name: "a smaller data disk", before: data, after: onTelmate, refused: []string{refusal + "30 + 101 GiB"}},
-		{name: "a dropped disk", before: second, after: onTelmate, refused: []string{refusal + "30 + 100 + 5 GiB"}},
-		{name: "one disk grows as another shrinks", before: system, after: data, refused: []string{refusal + "31 + 100 GiB"}},
-		{name: "a larger system disk", before: onTelmate, after: system},
-		{name: "a larger data disk", before: onTelmate, after: data},
-		{name: "a further disk", before: onTelmate, after: second},
-		{name: "a removed node with disks", before: onTelmate, after: onTelmate.with(withoutWorkers...)},
-		{name: "back from a size that was applied", after: onTelmate, refused: []string{refusal + "31 + 100 GiB"},
-			start: func(t *testing.T) hcltest.State { return onTelmate.then(t, system).State }},
+func secretCases() []guardCase {
+	const lost = "This plan would give the cluster another token, CA or service account key"
+	withVariables := onTelmate.adding("registries: {docker.io: {username: k3s, passwordVariable: password}}")
+	giving := func(v variant, name, text string) func(*testing.T) hcltest.State {
+		return func(t *testing.T) hcltest.State { return v.built(t).State.WithVariable(name, text) }
 	}
+	cases := []guardCase{
+		{name: "replacing the admin's key", before: onTelmate, replace: []string{"tls_private_key.k3s_admin", "tls_locally_signed_cert.k3s_admin"}},
+		{name: "a state that has lost the token", before: onTelmate, unmade: []string{"random_password.home_token"}, refused: []string{lost}},
+		{name: "a new token before there is a cluster", before: onTelmate, unmade: []string{birth}, replace: []string{"random_password.home_token"}},
+		{name: "an empty variable", start: giving(withVariables, "password", ""), after: withVariables, refused: []string{"The variable password is empty. Give it its secret, such as with TF_VAR_password."}},
+		{name: "a blank variable", start: giving(onTelmate.adopted(), "token", " \n"), after: onTelmate.adopted(), refused: []string{"The variable token is empty"}},
+		{name: "a corrected variable", start: giving(onTelmate.adopted(), "token", "other"), after: onTelmate.adopted()},
+	}
+	for _, address := range []string{
+		"random_password.home_token", "random_password.home_agent_token", "tls_private_key.k3s_service_account",
+		`tls_private_key.k3s_ca["etcd-peer"]`, `tls_self_signed_cert.k3s_ca["server"]`,
+	} {
+		cases = append(cases, guardCase{name: "replacing " + address, before: onTelmate, replace: []string{address}, refused: []string{lost}})
+	}
+	return cases
 }
 
 const everyController = "This plan would replace or remove every controller"
 
 func historyCases() []guardCase {
 	const wrongStep = "k3s.version v1.36.4+k3s1 goes back a minor version or skips one"
+	const notAlone = "This plan would replace controller while another controller is replaced, added or removed"
+	fiveControllers := onTelmate.with("controllers: {count: 1", "controllers: {count: 5")
 	at := func(version string) variant { return onTelmate.with("v1.36.4", version) }
 	upgraded := func(t *testing.T) hcltest.State { return at("v1.35.1").then(t, onTelmate).State }
 	vm := onTelmate.vm
@@ -132,12 +152,19 @@ func historyCases() []guardCase {
 		{name: "replacing a worker", before: onTelmate, replace: []string{vm("app1")}},
 		{name: "growing to three controllers", before: onTelmate, after: threeControllers},
 		{name: "replacing one of three", before: threeControllers, replace: []string{vm("controller")}},
+		{name: "replacing the last two", before: threeControllers, replace: []string{vm("controller2"), vm("controller3")}},
+		{name: "replacing the first two", before: threeControllers, replace: []string{vm("controller"), vm("controller2")}, refused: []string{notAlone}},
+		{name: "replacing the first and the last", before: threeControllers, replace: []string{vm("controller"), vm("controller3")}, refused: []string{notAlone}},
+		{name: "replacing the first in a scale-in", before: fiveControllers, after: threeControllers, replace: []string{vm("controller")}, refused: []string{notAlone}},
+		{name: "replacing the second in a scale-in", before: fiveControllers, after: threeControllers, replace: []string{vm("controller2")}},
+		{name: "replacing another past a lost first", before: threeControllers, after: skippingFirst, unmade: []string{vm("controller")}, replace: []string{vm("controller3")}},
 		{name: "replacing all three", before: threeControllers, replace: []string{vm("controller"), vm("controller2"), vm("controller3")}, refused: []string{everyController}},
 		{name: "replacing all but a skipped one", before: threeControllers, after: skippingFirst, replace: []string{vm("controller2"), vm("controller3")}, refused: []string{everyController}},
 	}
 }
 
 var (
-	restoring     = onTelmate.adding("backups: {s3: {bucket: snapshots}, restore: etcd-snapshot-1}").with("operations: {}", "operations: {abandon: true}")
+	abandoning    = onTelmate.with("operations: {}", "operations: {abandon: true}")
+	restoring     = abandoning.adding("backups: {s3: {bucket: snapshots}, restore: etcd-snapshot-1}")
 	skippingFirst = threeControllers.with("operations: {}", "operations: {skip: [controller]}")
 )

@@ -20,21 +20,31 @@ var (
 
 func proxmoxCases(maker string, base variant) []guardCase {
 	app, adopted := base.vm("app1"), base.adopted()
-	card, vlan, memory := "network[0]", "tag", "memory"
+	card, vlan, memory, addressPath := "network[0]", "tag", "memory", "ipconfig0"
 	if base == onBPG {
-		card, vlan, memory = "network_device[0]", "vlan_id", "memory[0].dedicated"
+		card, vlan, memory, addressPath = "network_device[0]", "vlan_id", "memory[0].dedicated", "initialization[0].ip_config[0].ipv4[0].address"
 	}
-	moved := base.with(otherAddresses...).with(otherHostnames...).with("firstVMID: 2011", "firstVMID: 3011", "firstVMID: 2021", "firstVMID: 3021", "vmbr0", "vmbr1")
+	moved := base.with(otherAddresses...).with("firstVMID: 2011", "firstVMID: 3011", "firstVMID: 2021", "firstVMID: 3021", "vmbr0", "vmbr1")
+	renamed := base.with("192.0.2.11", "192.0.2.11, nodes: {controller: {hostname: first}}", "192.0.2.21", "192.0.2.21, nodes: {app1: {hostname: second}}")
 	const cutOff = "A new bridge, VLAN or MTU could cut %s off"
-	controllerRefusals := []string{addressRefusals[0], hostnameRefusals[0], "The VMID of controller cannot change from 3011 to 2011", fmt.Sprintf(cutOff, "controller")}
-	appRefusals := []string{addressRefusals[1], hostnameRefusals[1], fmt.Sprintf(cutOff, "app1"),
+	controllerRefusals := []string{addressRefusals[0], "The VMID of controller cannot change from 3011 to 2011", fmt.Sprintf(cutOff, "controller")}
+	appRefusals := []string{addressRefusals[1], fmt.Sprintf(cutOff, "app1"),
 		"The VMID of app1 cannot change from 3021 to 2021. Undo the edit, or rebuild the node with: terraform apply -replace=" + app}
+	stranger := func(vm, address string) [][3]string {
+		return [][3]string{{vm, "name", `"mail"`}, {vm, addressPath, address}}
+	}
+	isStranger := "VM 2021 is called mail, and has neither the name nor the address of app1. If it has only taken the VMID, give the node a free one and run: terraform state rm " + app
 	const resized = "app1 is adopted, so Terraform cannot change it to 4 cores and "
 
 	cases := []guardCase{
 		{name: "no edit", before: base},
-		{name: "address, hostname, VMID and bridge", before: moved, after: base, refused: slices.Concat(controllerRefusals, appRefusals)},
+		{name: "address, VMID and bridge", before: moved, after: base, refused: slices.Concat(controllerRefusals, appRefusals)},
 		{name: "the same, with one node replaced", before: moved, after: base, replace: []string{app}, refused: controllerRefusals},
+		{name: "hostname", before: renamed, after: base, refused: hostnameRefusals},
+		{name: "hostname, with one node replaced", before: renamed, after: base, replace: []string{app}, refused: hostnameRefusals[:1]},
+		{name: "strangers", before: base, byHand: slices.Concat(stranger(app, `"ip=192.0.2.99/24"`), stranger(base.vm("controller"), `""`)),
+			refused: []string{isStranger, "VM 2011 is called mail"}},
+		{name: "replacing a stranger", before: base, byHand: stranger(app, `""`), replace: []string{app}, refused: []string{isStranger}},
 		{name: "another VLAN", before: base, byHand: [][3]string{{app, card + "." + vlan, "30"}}, refused: []string{fmt.Sprintf(cutOff, "app1")}},
 		{name: "another MTU", before: base, byHand: [][3]string{{app, card + ".mtu", "1400"}}, refused: []string{fmt.Sprintf(cutOff, "app1")}},
 		{name: "a zero for no VLAN and MTU", before: base, byHand: [][3]string{{app, card + "." + vlan, "0"}, {app, card + ".mtu", "0"}}},

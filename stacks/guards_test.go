@@ -18,7 +18,9 @@ type guardCase struct {
 	// start, if set, gives the state in place of before's first apply.
 	start func(*testing.T) hcltest.State
 	// byHand has changes to the state: an address, a path and a value in HCL.
-	byHand  [][3]string
+	byHand [][3]string
+	// unmade has instances that the earlier apply did not get to.
+	unmade  []string
 	replace []string
 	// refused has a part of each refusal's message. Without it, the apply passes.
 	refused []string
@@ -34,7 +36,7 @@ func (c guardCase) run(t *testing.T) hcltest.Run {
 	for _, change := range c.byHand {
 		state = state.WithAttribute(t, change[0], change[1], change[2])
 	}
-	return state.Apply(t, cmp.Or(c.after, c.before).stack(t), c.replace...)
+	return state.Without(t, c.unmade...).Apply(t, cmp.Or(c.after, c.before).stack(t), c.replace...)
 }
 
 // guarded has the stacks of which every condition must be seen to refuse. So a
@@ -42,7 +44,8 @@ func (c guardCase) run(t *testing.T) hcltest.Run {
 var guarded = []variant{onTelmate, onBPG, onTelmate.adopted(), onBPG.adopted(), onOpenStack}
 
 func TestGuards(t *testing.T) {
-	cases := slices.Concat(pinCases(), keyCases(), diskCases(), historyCases(), proxmoxCases("Telmate", onTelmate), proxmoxCases("bpg", onBPG), openStackCases())
+	cases := slices.Concat(pinCases(), keyCases(), secretCases(), historyCases(),
+		diskCases("Telmate", onTelmate), diskCases("bpg", onBPG), rememberedDiskCases(), proxmoxCases("Telmate", onTelmate), proxmoxCases("bpg", onBPG), openStackCases())
 	hasRefused, ran := map[hcltest.Condition]bool{}, 0
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
@@ -85,7 +88,11 @@ func TestVMsWaitForTheGuards(t *testing.T) {
 		}
 		for _, node := range []string{"controller", "app1"} {
 			kind, name, _ := strings.Cut(v.vm(node), ".")
-			for _, guard := range []string{"terraform_data.k3s_pins", "terraform_data.k3s_disk_sizes"} {
+			guards := []string{"terraform_data.k3s_pins", "terraform_data.k3s_disk_sizes"}
+			if v != onOpenStack {
+				guards = append(guards, "terraform_data.k3s_disk_check")
+			}
+			for _, guard := range guards {
 				if !slices.Contains(stack.Resource[kind][name].DependsOn, guard) {
 					t.Errorf("%s does not depend on %s", v.vm(node), guard)
 				}

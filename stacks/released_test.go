@@ -68,8 +68,8 @@ func expectNoRestart(t *testing.T, empty hcltest.State, released, today []byte) 
 			t.Errorf("%s: got %s, want the release's %s", hash, got, want)
 		}
 	}
-	// These steps find their work done. The installer's trigger held its manifest, and now holds a hash.
-	mayRunAgain := regexp.MustCompile(`^terraform_data\.k3s_(prepare|controllers|worker|fleet_installer)\b`)
+	// These steps find their work done. The last two have other triggers than in release 1.
+	mayRunAgain := regexp.MustCompile(`^terraform_data\.k3s_(prepare|controllers|worker|disk_sizes|fleet_installer)\b`)
 	if lost := slices.DeleteFunc(slices.Concat(after.Destroyed, after.Replaced), mayRunAgain.MatchString); len(lost) > 0 {
 		t.Errorf("the upgrade destroys or replaces %v", lost)
 	}

@@ -17,7 +17,7 @@ func departures(t *testing.T, run hcltest.Run) map[string]string {
 	run.ExpectRefusals(t)
 	steps := map[string]string{}
 	for _, step := range run.Steps {
-		if step.OnDestroy && step.Host != "" {
+		if step.OnDestroy && strings.HasPrefix(step.Address, "terraform_data.") && step.Host != "" {
 			who := "teardown"
 			if strings.HasPrefix(step.Address, "terraform_data.k3s_leave_") {
 				who = strings.Split(step.Address, `"`)[1]

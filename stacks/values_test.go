@@ -138,7 +138,7 @@ func everyStep(t *testing.T) (steps []hcltest.Step) {
 		built := v.built(t)
 		steps = slices.Concat(steps, built.Steps, built.State.Destroy(t, v.stack(t)).Steps)
 	}
-	return steps
+	return append(steps, onTelmate.then(t, larger(onTelmate)).Steps...)
 }
 
 // Terraform hides the output of a script that is sensitive, and a script lies on the node's disk.

@@ -47,7 +47,7 @@ func (m maker) Make(scope constructs.Construct, order machine.Order) (machine.Gr
 		b.group.Machines = append(b.group.Machines, b.addMachine(node, shared))
 	}
 	b.addAPIAddresses()
-	tfblocks.AddGuards(scope, b.guards)
+	tfblocks.AddGuards(scope, "guards", b.guards)
 	return b.group, nil
 }
 

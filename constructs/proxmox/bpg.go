@@ -36,7 +36,7 @@ type bpg struct{ config Config }
 const cloneAttempts = 3
 
 var bpgRemembered = remembered{
-	address: "self.initialization[0].ip_config[0].ipv4[0].address", vmid: "self.vm_id",
+	address: pve.BPG.Address, vmid: "self.vm_id",
 	cores: "self.cpu[0].cores * self.cpu[0].sockets", memoryMiB: "self.memory[0].dedicated",
 	cards: "network_device", vlan: "vlan_id",
 }
@@ -60,14 +60,14 @@ func (b bpg) Make(scope constructs.Construct, order machine.Order) (machine.Grou
 	guards, after := map[tf.Address]tfblocks.Guard{}, tfblocks.Addresses(order.After)
 	for _, node := range order.Nodes {
 		v := bpgDialect.vmOf(b.config, order, node)
-		guards[v.address] = tfblocks.Guard{Lifecycle: v.lifecycle(bpgRemembered, bpgIgnored(v)), DependsOn: after}
+		guards[v.address] = v.guard(bpgRemembered, bpgIgnored(v), after)
 		arguments := b.arguments(order, v, images[v.Host])
 		arguments.Provider, arguments.Initialization.UserAccount.Keys = configured, keys
 		// The provider does not read a clone's SMBIOS UUID.
-		const identity = "network_device[0].mac_address"
+		identity := pve.BPG.MACAddress
 		group.Machines = append(group.Machines, v.machine(bpgvm.NewVirtualEnvironmentVm(scope, v.constructID(), arguments), identity))
 	}
-	tfblocks.AddGuards(scope, guards)
+	tfblocks.AddGuards(scope, "guards", guards)
 	return group, nil
 }
 
@@ -80,6 +80,7 @@ func (b bpg) arguments(order machine.Order, v vm, image *string) *bpgvm.VirtualE
 		PoolId:   tfarg.Text(b.config.ResourcePool),
 		Tags:     tfarg.Texts(v.tags),
 
+		Protection:        b.config.protection(v),
 		OnBoot:            b.config.StartOnBoot,
 		RebootAfterUpdate: new(false),
 		// The node has left the cluster by then, or the cluster is going.
@@ -145,7 +146,7 @@ func (b bpg) clone(v vm) *bpgvm.VirtualEnvironmentVmClone {
 func (b bpg) disks(v vm, image *string) *[]*bpgvm.VirtualEnvironmentVmDisk {
 	disks := make([]*bpgvm.VirtualEnvironmentVmDisk, len(v.disks))
 	for i, disk := range v.disks {
-		disks[i] = &bpgvm.VirtualEnvironmentVmDisk{Interface: new(slot(i)), DatastoreId: tfarg.Text(disk.Storage), Size: tfarg.Number(disk.SizeGiB), Discard: new("on")}
+		disks[i] = &bpgvm.VirtualEnvironmentVmDisk{Interface: new(pve.Slot(i)), DatastoreId: tfarg.Text(disk.Storage), Size: tfarg.Number(disk.SizeGiB), Discard: new("on")}
 		// The provider cannot convert a cloned disk.
 		if i > 0 || image != nil {
 			disks[i].FileFormat = tfarg.Text(b.config.DiskFormat)

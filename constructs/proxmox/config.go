@@ -62,6 +62,10 @@ type Config struct {
 	// GuestAgent tells Proxmox that the VMs run the QEMU guest agent, which
 	// the template must then hold. Default false.
 	GuestAgent bool `yaml:"guestAgent,omitempty"`
+	// ProtectControllers sets Proxmox's protection flag on the controllers, so
+	// that nothing deletes their VMs, not even an apply with -target. Turn it
+	// off and apply before you remove or rebuild one. Default false.
+	ProtectControllers bool `yaml:"protectControllers,omitempty"`
 	// Provider is your own configuration of the Terraform provider, in place
 	// of endpoint and insecure. Default: the stack's, or else a new one.
 	Provider cdktf.TerraformProvider `yaml:"-"`

@@ -5,29 +5,51 @@ import (
 
 	"github.com/cdk3s/cdk3s/internal/tf"
 	"github.com/cdk3s/cdk3s/internal/tf/tfarg"
+	"github.com/cdk3s/cdk3s/internal/tf/tfblocks"
 )
 
 // remembered has a provider's expressions for what an existing VM holds. Any of
 // them may fail on a VM that was written by hand.
 type remembered struct {
-	// address has the first card's address in it, with its prefix length.
+	// address is the first card's.
 	address, vmid    tf.Expr
 	cores, memoryMiB tf.Expr
 	// cards is the list of network cards, and vlan the name of a card's tag.
 	cards, vlan tf.Expr
 }
 
-// lifecycle keeps an existing VM's ignored arguments, and refuses those edits
-// that it would be wrong to pass over in silence.
+// guard keeps an existing VM's ignored arguments, and refuses those edits that it
+// would be wrong to pass over in silence.
+//
+// A provider finds its VM by the VMID alone. One that has neither the node's
+// name nor its address is a stranger's, and must not be changed or deleted.
+func (v vm) guard(self remembered, ignored []string, after []tf.Address) tfblocks.Guard {
+	isStranger := tf.Exprf(`try(%s, %s) != %[2]s && try(%s, "") != %s`, ownHostname, v.label(), self.address, tf.Text(v.Address))
+	message := tf.Exprf(`"VM ${%s} is called ${try(self.name, "")}, and has neither the name nor the address of ${%s}. `+
+		`If it has only taken the VMID, give the node a free one and run: terraform state rm ${%s}. Otherwise undo the edit."`,
+		self.vmid, tf.Text(v.Name), tf.Text(v.address))
+	lifecycle := v.lifecycle(self, ignored)
+	lifecycle.Postconditions = append(lifecycle.Postconditions, tf.Condition{Holds: tf.Exprf("!(%s)", isStranger), Message: message.Template()})
+	return tfblocks.Guard{Lifecycle: lifecycle, DependsOn: after, Provisioners: tf.Refuse(tf.Exprf("%s ? [%s] : []", isStranger, message))}
+}
+
+// Proxmox gives the guest the first label of the VM's name.
+const ownHostname = tf.Expr(`lower(regex("^[^.]+", self.name))`)
+
+func (v vm) label() tf.Text {
+	label, _, _ := strings.Cut(strings.ToLower(v.Hostname), ".")
+	return tf.Text(label)
+}
+
 func (v vm) lifecycle(self remembered, ignored []string) tf.Lifecycle {
 	name := tf.Text(v.Name)
 	rebuild := tf.Templatef(". Undo the edit, or rebuild the node with: terraform apply -replace=%s", v.address)
-	// Proxmox gives the guest the first label of the VM's name.
-	label, _, _ := strings.Cut(strings.ToLower(v.Hostname), ".")
-	checks := []tf.Condition{
-		tf.Pin{What: "The address of " + name, Was: tf.Exprf(`regex("[0-9.]{7,}", %s)`, self.address), Now: tf.Text(v.Address), Remedy: rebuild}.Postcondition(),
-		tf.Pin{What: "The hostname of " + name, Was: `lower(regex("^[^.]+", self.name))`, Now: tf.Text(label), Remedy: rebuild}.Postcondition(),
-	}
+	address := tf.Pin{What: "The address of " + name, Was: self.address, Now: tf.Text(v.Address), Remedy: rebuild}.Postcondition()
+	hostname := tf.Pin{What: "The hostname of " + name, Was: ownHostname, Now: v.label(), Remedy: rebuild}.Postcondition()
+	// Neither may advise -replace for a stranger.
+	address.Holds, hostname.Holds = tf.Exprf("%s || !(%s)", address.Holds, hostname.Holds),
+		tf.Exprf(`%s || try(%s, "") != %s`, hostname.Holds, self.address, tf.Text(v.Address))
+	checks := []tf.Condition{address, hostname}
 	if v.VMID != 0 {
 		checks = append(checks, tf.Pin{What: "The VMID of " + name, Was: self.vmid, Now: tf.Number(v.VMID), Remedy: rebuild}.Postcondition())
 	}

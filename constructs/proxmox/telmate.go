@@ -1,7 +1,6 @@
 package proxmox
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -35,7 +34,7 @@ type telmate struct{ config Config }
 const telmateParallel = 4
 
 var telmateRemembered = remembered{
-	address: `regex("ip=[^,]+", self.ipconfig0)`, vmid: "self.vmid",
+	address: pve.Telmate.Address, vmid: "self.vmid",
 	cores:     "try(self.cpu[0].cores * self.cpu[0].sockets, self.cores * max(self.sockets, 1))",
 	memoryMiB: "self.memory",
 	cards:     "network", vlan: "tag",
@@ -48,16 +47,6 @@ var telmateAlwaysIgnored = []string{
 	"name", "ciuser", "ciupgrade", "sshkeys", "ipconfig0", "nameserver", "searchdomain",
 	// These are the administrator's to set in Proxmox.
 	"startup_shutdown", "hastate", "hagroup",
-	// A disk stays where it is, also after a migration to another storage.
-	"disk[0].storage",
-}
-
-func telmateIgnored(v vm) []string {
-	ignored := slices.Clone(telmateAlwaysIgnored)
-	for i := range v.disks {
-		ignored = append(ignored, item("disk", i+1)+".storage", item("disk", i+1)+".format")
-	}
-	return ignored
 }
 
 func (telmate) Name() string { return telmateDialect.name }
@@ -82,12 +71,15 @@ func (t telmate) Make(scope constructs.Construct, order machine.Order) (machine.
 	guards, after := map[tf.Address]tfblocks.Guard{}, tfblocks.Addresses(order.After)
 	for _, node := range order.Nodes {
 		v := telmateDialect.vmOf(t.config, order, node)
-		guards[v.address] = tfblocks.Guard{Lifecycle: v.lifecycle(telmateRemembered, telmateIgnored(v)), DependsOn: after}
 		arguments := t.arguments(order, v)
 		arguments.Provider = configured
-		group.Machines = append(group.Machines, v.machine(vmqemu.NewVmQemu(scope, v.constructID(), arguments), "smbios[0].uuid"))
+		resource := vmqemu.NewVmQemu(scope, v.constructID(), arguments)
+		guard := v.guard(telmateRemembered, slices.Concat(telmateAlwaysIgnored, t.ignoredOfDisks(v)), after)
+		guard.Dynamic = map[string]tfblocks.Late{"disk": func() tf.Dynamic { return freeSlots(resource) }}
+		guards[v.address] = guard
+		group.Machines = append(group.Machines, v.machine(resource, "smbios[0].uuid"))
 	}
-	tfblocks.AddGuards(scope, guards)
+	tfblocks.AddGuards(scope, "guards", guards)
 	return group, nil
 }
 
@@ -104,6 +96,7 @@ func (t telmate) arguments(order machine.Order, v vm) *vmqemu.VmQemuConfig {
 		Pool:       tfarg.Text(t.config.ResourcePool),
 		Tags:       tfarg.Text(strings.Join(v.tags, ";")),
 
+		Protection:              t.config.protection(v),
 		VmState:                 new("running"),
 		StartAtNodeBoot:         t.config.StartOnBoot,
 		AutomaticReboot:         new(false),
@@ -142,18 +135,6 @@ func (t telmate) arguments(order machine.Order, v vm) *vmqemu.VmQemuConfig {
 		}
 	}
 	return c
-}
-
-// disks are in the order that the provider reads them back: IDE before SCSI.
-func (t telmate) disks(v vm) *[]*vmqemu.VmQemuDisk {
-	disks := []*vmqemu.VmQemuDisk{{Slot: new("ide2"), Type: new("cloudinit"), Storage: tfarg.Text(v.Storage)}}
-	for i, disk := range v.disks {
-		disks = append(disks, &vmqemu.VmQemuDisk{
-			Slot: new(slot(i)), Type: new("disk"), Storage: tfarg.Text(disk.Storage),
-			Size: new(fmt.Sprintf("%dG", disk.SizeGiB)), Format: tfarg.Text(t.config.DiskFormat), Discard: new(true),
-		})
-	}
-	return &disks
 }
 
 func telmateCards(v vm) *[]*vmqemu.VmQemuNetwork {

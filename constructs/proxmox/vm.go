@@ -1,7 +1,6 @@
 package proxmox
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -9,6 +8,7 @@ import (
 
 	"github.com/cdk3s/cdk3s/constructs/machine"
 	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/internal/proxmox/pve"
 	"github.com/cdk3s/cdk3s/internal/tf"
 	"github.com/cdk3s/cdk3s/internal/tf/tfarg"
 )
@@ -49,14 +49,20 @@ func (v vm) machine(resource cdktf.TerraformResource, identity tf.Expr) machine.
 	resource.OverrideLogicalId(&v.name)
 	m := machine.Machine{Node: v.Node, Resource: resource, ResourceAddress: string(v.address), Identity: string(tf.Exprf("%s.%s", v.address, identity))}
 	for i := range v.DataDisks {
-		m.DataDevices = append(m.DataDevices, "/dev/disk/by-id/scsi-0QEMU_QEMU_HARDDISK_drive-"+slot(i+1))
+		m.DataDevices = append(m.DataDevices, pve.Device(i+1))
 	}
 	return m
 }
 
 func (v vm) constructID() *string { return new("vm-" + v.Name) }
 
-func slot(disk int) string { return fmt.Sprintf("scsi%d", disk) }
+// protection gives Proxmox's flag, or nil.
+func (c Config) protection(v vm) *bool {
+	if !c.ProtectControllers || !v.IsController() {
+		return nil
+	}
+	return new(true)
+}
 
 // template returns the VMID to clone for a host.
 func (c Config) template(host string) *float64 {

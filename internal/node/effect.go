@@ -112,7 +112,7 @@ func (c *Cluster) Locals() tf.Object {
 		// JSON is YAML, and unlike yamlencode, jsonencode gives the same bytes in every release.
 		"files": c.Exprf(`{for name, node in local.@nodes : name => merge(local.@role_files[node.role], ` +
 			`{"file/config.yaml.d/50-cdk3s.yaml" = jsonencode(merge(local.@role_config[node.role], local.@node_config[name]))})}`),
-		"settings": c.Exprf("{for name, files in local.@files : name => %s}", digest("files")),
+		"settings": c.Exprf("{for name, files in local.@files : name => %s}", Digest("files")),
 	}
 	if len(c.Registries) > 0 {
 		locals["registries"] = c.registries()
@@ -123,9 +123,9 @@ func (c *Cluster) Locals() tf.Object {
 	return locals
 }
 
-// digest gives a hash that may be shown. What it covers includes a token, so it
+// Digest gives a hash that may be shown. What it covers includes a token, so it
 // helps nobody guess the rest.
-func digest(value tf.Expr) tf.Expr {
+func Digest(value tf.Expr) tf.Expr {
 	return tf.Exprf("nonsensitive(sha256(sensitive(jsonencode(%s))))", value)
 }
 
@@ -135,7 +135,7 @@ func (c *Cluster) Triggers(role Role) Values {
 	triggers := c.sharedValues(upgrade, role)
 	triggers["machine"] = c.Exprf("local.@machines[each.key]")
 	triggers["settings"] = c.Exprf("local.@settings[each.key]")
-	triggers["other"] = digest(c.Exprf("[local.@nodes[each.key], local.@uploads.%s]", tf.Expr(role)))
+	triggers["other"] = Digest(c.Exprf("[local.@nodes[each.key], local.@uploads.%s]", tf.Expr(role)))
 	return triggers
 }
 

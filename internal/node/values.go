@@ -34,11 +34,13 @@ func declaredValues() []value {
 		{name: "node", effect: rerun, perNode: func(_ *Cluster, n vm) tf.String { return tf.Text(n.Name) }},
 		{name: "hostname", effect: rerun, perNode: func(_ *Cluster, n vm) tf.String { return tf.Text(n.Hostname) }},
 		{name: "address", effect: rerun, perNode: func(_ *Cluster, n vm) tf.String { return tf.Text(n.Address) }},
+		{name: "mac", effect: rerun, perNode: macAddress},
 		{name: "role", effect: rerun, perNode: func(_ *Cluster, n vm) tf.String { return tf.Text(RoleOf(n.Node)) }},
 		{name: "unit", effect: rerun, perNode: func(_ *Cluster, n vm) tf.String { return RoleOf(n.Node).unit() }},
 		{name: "system-disk", effect: rerun, perNode: func(_ *Cluster, n vm) tf.String { return number(n.DiskGiB) }},
 		{name: "size", effect: rerun, perNode: size},
 		{name: "disks", effect: rerun, perNode: disks},
+		{name: "disk-count", effect: rerun, perNode: func(_ *Cluster, n vm) tf.String { return number(1 + len(n.DataDisks)) }},
 		{name: "labels", effect: rerun, perNode: labels},
 		{name: "taints", effect: rerun, perNode: func(_ *Cluster, n vm) tf.String { return optional(strings.Join(n.Taints, " ")) }},
 		{name: "as-is", effect: rerun, perNode: func(c *Cluster, n vm) tf.String { return when(c.Adopted != nil && !c.needsRestart(n.Node)) }},
@@ -92,6 +94,14 @@ func when(on bool) tf.String {
 		return nil
 	}
 	return tf.Text("true")
+}
+
+// macAddress tells a VM from a twin. An adopted VM has none, and its cards are its own affair.
+func macAddress(c *Cluster, vm machine.Machine) tf.String {
+	if c.Proxmox == nil || vm.AdoptedFrom != "" {
+		return nil
+	}
+	return tf.Exprf(`try(coalesce(%s.%s), "")`, tf.Address(vm.ResourceAddress), c.Proxmox.MACAddress)
 }
 
 func size(_ *Cluster, vm machine.Machine) tf.String {

@@ -23,7 +23,7 @@ func (r *Rollout) controllers() tf.Data {
 			tf.Tuple(tf.Texts(node.Names(live)))))
 	}
 	pass(scripts.Join, live)
-	pass(scripts.Change, live)
+	pass(scripts.Change, live, ownAttempt)
 	if r.Network.VIP != "" {
 		pass(scripts.AwaitVIP, live[:1])
 	}

@@ -16,7 +16,11 @@ func leave(role node.Role) func(*Rollout) tf.Data {
 	return func(r *Rollout) tf.Data {
 		input := r.clusterMemory()
 		input["hostname"], input["address"] = r.Exprf("local.@nodes[each.key].hostname"), r.eachAddress()
-		body := tf.Data{ForEach: tf.Set(node.Names(r.With(role))...), Input: input, Triggers: r.eachMachine()}
+		input["born"] = now
+		body := tf.Data{
+			ForEach: tf.Set(node.Names(r.With(role))...), Input: input, Triggers: r.eachMachine(),
+			Lifecycle: tf.Lifecycle{IgnoreChanges: tf.Ignored{Arguments: []string{"input.born"}}},
+		}
 		if !r.Operations.Abandon {
 			body.Provisioners = tf.OnDestroy(r.departure(role)...)
 		}
@@ -32,20 +36,21 @@ func (r *Rollout) departure(role node.Role) []tf.Provisioner {
 	via := tf.Exprf("%s[0]", hosts)
 
 	known := r.Standalone(role)
-	known["queue"] = "leave"
+	known["queue"], known["teardown-again"] = "leave", string(again(r.instance("teardown", teardownKey)))
 	var fields []tf.Expr
 	for _, name := range slices.Sorted(maps.Keys(known)) {
 		fields = append(fields, tf.Exprf("%s = %s", tf.Text(name), tf.Text(known[name])))
 	}
 	values := tf.Exprf(`{%s, node = each.key, hostname = self.input.hostname, cluster = self.input.cluster, run = plantimestamp(), `+
 		`"earlier-controllers" = join(" ", self.input.controllers), stays = join(" ", %s), via = %s}`, tf.Commas(fields), others, via)
+	described := tf.Exprf(`%s, {described = contains(%s, each.key) ? "true" : ""}`, values, tf.Tuple(tf.Texts(node.Names(r.With(role)))))
 
 	var steps []tf.Provisioner
 	if r.hasSecondController() {
 		steps = append(steps, briefly(r.runAlone(scripts.Watch, tf.Exprf("element(%s, 1)", hosts), values)))
 	}
 	return append(steps,
-		r.runAlone(scripts.Leave, via, values),
+		r.runAlone(scripts.Leave, via, described),
 		briefly(r.runAlone(scripts.Wipe, tf.Expr("self.input.address"), values)),
 		r.runAlone(scripts.Forget, via, values),
 	)

@@ -2,10 +2,14 @@ package rollout
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/cdk3s/cdk3s/constructs/machine"
 	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/internal/node"
+	"github.com/cdk3s/cdk3s/internal/node/scripts"
 	"github.com/cdk3s/cdk3s/internal/tf"
+	"github.com/cdk3s/cdk3s/internal/tf/tfblocks"
 )
 
 // addMachines orders the VMs. A later phase waits for a node's VM by reading
@@ -19,7 +23,9 @@ func (r *Rollout) addMachines(p phase) error {
 		PublicKeys: string(r.Exprf("local.@public_keys")),
 	}
 	for _, name := range p.after {
-		order.After = append(order.After, r.earlier(name).construct)
+		if guard := r.earlier(name).construct; guard != nil {
+			order.After = append(order.After, guard)
+		}
 	}
 	group, err := r.maker.Make(r.scope, order)
 	if err != nil {
@@ -35,6 +41,13 @@ func (r *Rollout) addMachines(p phase) error {
 		r.blocks.Move(tf.Address(vm.AdoptedFrom), tf.Address(vm.ResourceAddress))
 	}
 	r.local("machines", identities)
+	for name, value := range r.Locals() {
+		r.local(name, value)
+	}
+	if onProxmox(r) {
+		r.addDiskWitnesses()
+		r.guardOnlyController()
+	}
 
 	var added addedPhase
 	for _, address := range group.Needs {
@@ -46,3 +59,16 @@ func (r *Rollout) addMachines(p phase) error {
 
 // eachMachine changes when the VM of the node each.key is replaced.
 func (r *Rollout) eachMachine() tf.Expr { return r.Exprf("local.@machines[each.key]") }
+
+// guardOnlyController lets the VM itself refuse to go, since -target passes over
+// every other resource. With several controllers it could not: a dead one must
+// be able to go, and in a destroy no other is sure to answer for it.
+func (r *Rollout) guardOnlyController() {
+	if len(r.With(node.Controller)) > 1 || r.Operations.Abandon || len(r.loginTokens()) > 0 {
+		return
+	}
+	vm := r.Machines[slices.IndexFunc(r.Machines, machine.Machine.IsController)]
+	host := tf.Exprf("try(%s, %s)", r.Proxmox.Address, tf.Text(vm.Address))
+	release := r.runAlone(scripts.Release, host, tf.Exprf("{hostname = %s}", tf.Text(vm.Hostname)))
+	tfblocks.AddGuards(r.scope, "release", map[tf.Address]tfblocks.Guard{tf.Address(vm.ResourceAddress): {Provisioners: tf.OnDestroy(release)}})
+}

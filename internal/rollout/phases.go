@@ -13,8 +13,12 @@ var phases = []phase{
 	// What can be refused before any VM is touched.
 	{name: "pins", body: (*Rollout).pins, isConstruct: true},
 	{name: "disk_sizes", body: (*Rollout).diskSizes, isConstruct: true},
+	{name: "disk_edits", body: (*Rollout).diskEdits, only: onProxmox},
+	{name: "disk_baseline", body: (*Rollout).diskBaseline, only: onProxmox},
+	{name: "disk_check", body: (*Rollout).diskCheck, only: onProxmox, after: names{"pins"}, isConstruct: true},
 
-	{name: machines, after: names{"pins", "disk_sizes"}},
+	{name: machines, after: names{"pins", "disk_sizes", "disk_check"}},
+	{name: "made_with", body: (*Rollout).madeWith},
 
 	// These act on destroy, and so in reverse: workers leave before controllers,
 	// so that none leaves through one that is on its way out. No node joins
@@ -25,17 +29,27 @@ var phases = []phase{
 	{name: "teardown", body: (*Rollout).teardown, after: names{"leave_controller", "leave_worker"}, mark: teardownMark},
 
 	// A new teardown means that a destroy has left its mark, which prepare clears.
-	{name: "prepare", body: (*Rollout).prepare, againAfter: names{"teardown"}, mark: prepareMark},
-	{name: "bootstrap", body: (*Rollout).bootstrap, after: names{"prepare"}},
+	{name: "secrets", body: (*Rollout).secrets},
+	{name: "prepare", body: (*Rollout).prepare, after: names{"secrets", "made_with"}, againAfter: names{"teardown"}, mark: prepareMark},
+	{name: "birth", body: (*Rollout).birth, after: names{"prepare"}},
+	{name: "bootstrap", body: (*Rollout).bootstrap, after: names{"birth"}},
 	{name: "controllers", body: (*Rollout).controllers, againAfter: names{"bootstrap", "prepare"}},
 
-	// These remember what the controllers have reached. History reads the other two.
+	// These remember what the controllers have reached. History reads them.
 	{name: "minors", body: (*Rollout).minors, after: names{"controllers"}},
 	{name: "members", body: (*Rollout).members, after: names{"controllers"}},
+	{name: "seats", body: (*Rollout).seats, after: names{"members"}},
+	{name: "roster", body: (*Rollout).roster, after: names{"controllers"}},
 	{name: "history", body: (*Rollout).history, againAfter: names{"bootstrap"}},
 
-	{name: "worker", body: (*Rollout).worker, after: names{"history"}, againAfter: names{"bootstrap"}},
-	{name: ready, body: func(*Rollout) tf.Data { return tf.Data{} }, after: names{"history", "worker"}, isConstruct: true},
+	{name: "worker", body: (*Rollout).worker, after: names{"history"}, againAfter: names{"bootstrap"}, mark: workerMark},
+	{name: "verify", body: (*Rollout).verify, after: names{"history"}, againAfter: names{"controllers", "worker"}},
+	{name: ready, body: func(*Rollout) tf.Data { return tf.Data{} }, after: names{"verify"}, isConstruct: true},
+
+	// These refuse at plan time. Nothing waits for them, since the state lists
+	// every VM's witness again for each resource that does.
+	{name: "disks_changed", body: (*Rollout).disksChanged, only: mayRetryDisks},
+	{name: "review", body: (*Rollout).review},
 }
 
 const machines, ready = "machines", "ready"
@@ -46,6 +60,8 @@ type phase struct {
 	name string
 	// body gives the resource, without what the following fields add.
 	body func(*Rollout) tf.Data
+	// only leaves the phase out of clusters for which it is false.
+	only func(*Rollout) bool
 	// after lists the phases that must have ended before this one starts.
 	after names
 	// againAfter does too, and also runs this one again whenever they have run.

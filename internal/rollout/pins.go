@@ -9,34 +9,84 @@ import (
 	"github.com/cdk3s/cdk3s/internal/tf"
 )
 
-// pins refuses, at plan time, a change to what a cluster is born with. Synth
-// cannot see the previous description, so the state remembers it.
-func (r *Rollout) pins() tf.Data {
-	pins := []struct{ field, value string }{
-		{"name", r.Name},
-		{"provider", r.maker.Name()},
-		{"adopted", strconv.FormatBool(r.Adopted != nil)},
-		{"network.subnet", r.Network.Subnet},
-		{"network.gateway", r.Network.Gateway},
-		{"ssh.user", r.SSH.User},
+// The phases in this file refuse, at plan time, a change to what a cluster is born
+// with. Synth cannot see the previous description, so the state remembers it.
+
+// pinned is settings that cannot change, by their fields.
+type pinned []struct{ field, value string }
+
+// stackPins decide which resources there are.
+func (r *Rollout) stackPins() pinned {
+	return pinned{{"name", r.Name}, {"provider", r.maker.Name()}, {"adopted", strconv.FormatBool(r.Adopted != nil)}}
+}
+
+// vmPins reach a VM only when it is made.
+func (r *Rollout) vmPins() pinned {
+	return pinned{{"network.subnet", r.Network.Subnet}, {"network.gateway", r.Network.Gateway}, {"ssh.user", r.SSH.User}}
+}
+
+func (r *Rollout) clusterPins() pinned {
+	return append(r.vmPins(), pinned{
 		{"k3s.clusterCIDR", r.K3s.ClusterCIDR},
 		{"k3s.serviceCIDR", r.K3s.ServiceCIDR},
 		{"k3s.secretsEncryption", strconv.FormatBool(*r.K3s.SecretsEncryption)},
 		{"k3s.settings.cluster-dns", cmp.Or(strings.Join(r.K3s.Settings["cluster-dns"], ","), "unset")},
 		{"k3s.settings.cluster-domain", k3sflags.ClusterDomain(r.K3s.Settings)},
 		{"k3s.settings.flannel-backend", k3sflags.FlannelBackend(r.K3s.Settings)},
+	}...)
+}
+
+func (p pinned) values() tf.Map[tf.Text] {
+	values := tf.Map[tf.Text]{}
+	for _, pin := range p {
+		values[pin.field] = tf.Text(pin.value)
 	}
-	pinned := tf.Map[tf.Text]{}
-	lifecycle := keepInput()
+	return values
+}
+
+// pinConditions hold each setting against a map that a resource has kept.
+func (r *Rollout) pinConditions(pins pinned, kept tf.Expr) (conditions []tf.Condition) {
 	for _, pin := range pins {
 		field := tf.Text(pin.field)
-		pinned[pin.field] = tf.Text(pin.value)
-		lifecycle.Postconditions = append(lifecycle.Postconditions, tf.Pin{
-			What: field, Was: tf.Exprf("self.input[%s]", field), Now: r.Exprf("local.@pins[%s]", field),
+		conditions = append(conditions, tf.Pin{
+			What: field, Was: tf.Exprf("%s[%s]", kept, field), Now: r.Exprf("local.@pins[%s]", field),
 			Remedy: ": the cluster was built on it. Set it back. To have the new value, build a second cluster and move over, or destroy this one first.",
 		}.Postcondition())
 	}
-	r.local("pins", pinned)
+	return conditions
+}
+
+func (r *Rollout) pins() tf.Data {
+	r.local("pins", append(r.stackPins(), r.clusterPins()...).values())
+	lifecycle := keepInput(r.pinConditions(r.stackPins(), "self.input")...)
 	lifecycle.Preconditions = r.keyFileConditions()
-	return tf.Data{Input: r.Exprf("local.@pins"), Lifecycle: lifecycle}
+	return tf.Data{Input: r.stackPins().values(), Lifecycle: lifecycle}
+}
+
+// birth comes just before a cluster may start, so a first deploy that got less far
+// can be corrected. In a state of release 1, the first phase holds these pins too.
+func (r *Rollout) birth() tf.Data {
+	return tf.Data{
+		Input:     tf.Object{"at": now, "pins": r.Exprf("merge(local.@pins, terraform_data.@pins.input)")},
+		Lifecycle: keepInput(append(r.pinConditions(r.clusterPins(), "self.input.pins"), r.sameSecrets())...),
+	}
+}
+
+// madeWith remembers the settings that the VMs were made with.
+func (r *Rollout) madeWith() tf.Data {
+	return tf.Data{Input: r.vmPins().values(), Triggers: r.Exprf("sha256(jsonencode(local.@machines))"), Lifecycle: keepInput()}
+}
+
+// Once there is a cluster, the pins of its birth say why this cannot change.
+func (r *Rollout) madeWithCondition() tf.Condition {
+	addresses := make([]tf.Address, len(r.Machines))
+	for i, vm := range r.Machines {
+		addresses[i] = tf.Address(vm.ResourceAddress)
+	}
+	changed := r.Exprf("[for field, was in terraform_data.@made_with.input : field if was != local.@pins[field]]")
+	return tf.Condition{
+		Holds: r.Exprf("terraform_data.@birth.input.at != plantimestamp() || length(%s) == 0", changed),
+		Message: tf.Templatef("The VMs were made with another %s. No cluster was started on them, so they can be made anew. "+
+			"Set operations.abandon: true for one apply, and run: %s", tf.Exprf(`join(" and ", %s)`, changed), again(addresses...)),
+	}
 }

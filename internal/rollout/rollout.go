@@ -14,6 +14,7 @@ import (
 	"github.com/cdk3s/cdk3s/constructs/machine"
 	"github.com/cdk3s/cdk3s/constructs/spec"
 	"github.com/cdk3s/cdk3s/internal/node"
+	"github.com/cdk3s/cdk3s/internal/proxmox/pve"
 	"github.com/cdk3s/cdk3s/internal/tf"
 	"github.com/cdk3s/cdk3s/internal/tf/tfblocks"
 )
@@ -30,6 +31,10 @@ type Rollout struct {
 	added map[string]addedPhase
 	// scripts has the text of each script file that a step has used.
 	scripts tf.Map[tf.Text]
+	// variables has the name of each sensitive variable.
+	variables map[string]bool
+	// lasting has the secrets that are made once, and that only the state holds.
+	lasting []tf.Expr
 }
 
 // addedPhase is what later phases need to know of an earlier one.
@@ -54,9 +59,10 @@ func NamesStart(prefix string) string {
 func Add(scope constructs.Construct, prefix string, resolved spec.Resolved, maker machine.Maker) (*Rollout, error) {
 	r := &Rollout{
 		scope: scope, stack: cdktf.TerraformStack_Of(scope), blocks: tfblocks.New(scope, "blocks"), maker: maker, prefix: prefix,
-		added: map[string]addedPhase{}, scripts: tf.Map[tf.Text]{},
+		added: map[string]addedPhase{}, scripts: tf.Map[tf.Text]{}, variables: map[string]bool{},
 	}
 	r.Cluster = node.Cluster{Cluster: resolved.Cluster, Nodes: resolved.Nodes, Namespace: tf.Namespace(prefix + "k3s_"), Variable: r.variable}
+	r.Proxmox = pve.Providers[maker.Name()]
 	// plantimestamp() came with 1.5.
 	tfblocks.RequireMinor(scope, 5)
 	tfblocks.Reserve(scope)
@@ -69,15 +75,16 @@ func Add(scope constructs.Construct, prefix string, resolved spec.Resolved, make
 			return nil, err
 		}
 	}
-	for name, value := range r.Locals() {
-		r.local(name, value)
-	}
 	r.local("scripts", r.scripts)
 	r.addOutputs()
 	return r, nil
 }
 
 func (r *Rollout) add(p phase) {
+	if p.only != nil && !p.only(r) {
+		r.added[p.name] = addedPhase{}
+		return
+	}
 	body := p.body(r)
 	for _, name := range p.after {
 		body.DependsOn = append(body.DependsOn, r.earlier(name).addresses...)
@@ -139,6 +146,20 @@ func (r *Rollout) rename(element cdktf.TerraformElement, name string) {
 
 // local adds local.@name.
 func (r *Rollout) local(name string, value tf.Value) { r.blocks.Local(r.Whole(name), value) }
+
+// again gives the command that replaces resources of ours, for a message.
+func again(addresses ...tf.Address) tf.Text {
+	command := tf.Text("terraform apply")
+	for _, address := range addresses {
+		command += tf.Text(" '-replace=" + address + "'")
+	}
+	return command
+}
+
+// instance gives the address of one of a phase's instances.
+func (r *Rollout) instance(phase, key string) tf.Address {
+	return tf.Address(tf.Exprf("%s[%s]", r.address(phase), tf.Text(key)))
+}
 
 // keepInput makes a resource remember the input that it was created with.
 func keepInput(postconditions ...tf.Condition) tf.Lifecycle {

@@ -73,7 +73,9 @@ func (r *Rollout) addPassword(id string, movedFrom tf.Address) tf.Expr {
 	token.OverrideLogicalId(&name)
 	address := tf.Address("random_password." + name)
 	r.blocks.Move(movedFrom, address)
-	return tf.Exprf("%s.result", address)
+	result := tf.Exprf("%s.result", address)
+	r.lasting = append(r.lasting, result)
+	return result
 }
 
 func (r *Rollout) addKey(name string, config privatekey.PrivateKeyConfig) cdktf.TerraformResource {
@@ -101,6 +103,10 @@ func (r *Rollout) addAuthorities() {
 	certificates.AddOverride(jsii.String("for_each"), forEach)
 	r.rename(certificates, "ca")
 	r.addKey("service_account", privatekey.PrivateKeyConfig{Algorithm: jsii.String("RSA"), RsaBits: jsii.Number(2048)})
+	r.lasting = append(r.lasting, r.ServiceAccountPublicKey())
+	for _, authority := range node.Authorities() {
+		r.lasting = append(r.lasting, r.Key(authority), r.Certificate(authority))
+	}
 }
 
 func (r *Rollout) addAdmin() {
@@ -134,6 +140,7 @@ func (r *Rollout) ServiceAccountPublicKey() tf.Expr {
 
 // variable declares a sensitive variable, once a stack.
 func (r *Rollout) variable(name string) tf.Expr {
+	r.variables[name] = true
 	if id := "cdk3s_variable_" + name; r.stack.Node().TryFindChild(&id) == nil {
 		cdktf.NewTerraformVariable(r.stack, &id, &cdktf.TerraformVariableConfig{
 			Type: jsii.String("string"), Sensitive: jsii.Bool(true), Nullable: jsii.Bool(false),

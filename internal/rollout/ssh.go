@@ -18,16 +18,21 @@ func (r *Rollout) login() map[tf.Expr]string {
 
 func logsIn(p tf.Provisioner) bool { return p.Action().Connection != nil }
 
-// withLogin keeps the login settings that hold tokens as input.login, since a
-// destroy provisioner may refer only to self.
-func (r *Rollout) withLogin(body tf.Data) tf.Data {
+// loginTokens gives the login settings that hold tokens.
+func (r *Rollout) loginTokens() tf.Map[tf.Text] {
 	references := tf.Map[tf.Text]{}
 	for name, text := range r.login() {
 		if tf.HasToken(text) {
 			references[string(name)] = tf.Text(text)
 		}
 	}
-	if len(references) > 0 {
+	return references
+}
+
+// withLogin keeps them as input.login, since a destroy provisioner may refer
+// only to self.
+func (r *Rollout) withLogin(body tf.Data) tf.Data {
+	if references := r.loginTokens(); len(references) > 0 {
 		input := tf.Object{"login": references}
 		if body.Input != nil {
 			maps.Copy(input, body.Input.(tf.Object))

@@ -9,6 +9,10 @@ import (
 // eachNode is the name of the node that a resource's instance is about.
 const eachNode = tf.Expr("each.key")
 
+// ownAttempt names this run of a resource's steps. The last of them leaves it on
+// the node, where a later step looks for it.
+const ownAttempt = tf.Expr("{attempt = self.id}")
+
 func (r *Rollout) eachAddress() tf.Expr { return r.Exprf("local.@nodes[each.key].address") }
 
 // upload sends a map of values, which may hold secrets, to a private folder. A
@@ -20,7 +24,12 @@ func (r *Rollout) upload(host tf.Operand, values tf.Expr) tf.Provisioner {
 // run runs a step on the host, about the node of that name. No further map of
 // values may hold a secret.
 func (r *Rollout) run(step scripts.Step, host, name tf.Operand, more ...tf.Expr) tf.Provisioner {
-	inline := []tf.String{step.Preamble(append([]tf.Expr{r.WithScript(name)}, more...)...)}
+	return r.runWith(step, host, append([]tf.Expr{r.WithScript(name)}, more...)...)
+}
+
+// runWith runs a step that gets these maps of values and no other.
+func (r *Rollout) runWith(step scripts.Step, host tf.Operand, values ...tf.Expr) tf.Provisioner {
+	inline := []tf.String{step.Preamble(values...)}
 	for _, part := range step.Parts() {
 		r.scripts[part.Name] = tf.Text(part.Text)
 		inline = append(inline, r.Exprf("local.@scripts[%s]", tf.Text(part.Name)))
@@ -28,9 +37,10 @@ func (r *Rollout) run(step scripts.Step, host, name tf.Operand, more ...tf.Expr)
 	return tf.Provisioner{Exec: &tf.Action{Connection: r.connect(host), Inline: inline}}
 }
 
-// runOn runs a step on the node that it is about.
-func (r *Rollout) runOn(step scripts.Step, node spec.Node, more ...tf.Expr) tf.Provisioner {
-	return r.run(step, tf.Text(node.Address), tf.Text(node.Name), more...)
+// runOn runs a step on a controller that has been prepared.
+func (r *Rollout) runOn(step scripts.Step, controller spec.Node, more ...tf.Expr) tf.Provisioner {
+	prepared := r.Exprf("local.@again, {prepared = %s.id}", r.instance("prepare", controller.Name))
+	return r.run(step, tf.Text(controller.Address), tf.Text(controller.Name), append(more, prepared)...)
 }
 
 // runAlone is run for a provisioner that cannot read locals, and so carries its

@@ -17,7 +17,7 @@ func (r *Rollout) teardown() tf.Data {
 		return body
 	}
 	// Every node leaves through the first controller, and that one through the second.
-	const values = `{cluster = self.input.cluster, hostname = "cluster"}`
+	const values = `{cluster = self.input.cluster, hostname = "cluster", run = plantimestamp()}`
 	hosts := tf.Exprf("concat(%s, self.input.controllers)", r.staying(""))
 	steps := []tf.Provisioner{r.runAlone(scripts.Teardown, tf.Exprf("%s[0]", hosts), values)}
 	if r.hasSecondController() {

@@ -30,3 +30,5 @@ func (r *Rollout) worker() tf.Data {
 		),
 	}
 }
+
+func workerMark(worker tf.Address) (string, tf.Expr) { return "workers", idsOf(worker) }

@@ -60,3 +60,19 @@ func OnDestroy(provisioners ...Provisioner) []Provisioner {
 	}
 	return provisioners
 }
+
+// Refuse stops the destroy of its resource with each of a list of messages.
+//
+// Terraform has no function that raises an error, but tonumber quotes what it
+// cannot convert. That error stops the apply even with on_failure, which in turn
+// lets the provisioner do without a connection.
+func Refuse(messages Expr) []Provisioner {
+	check := Exprf(`join("", [for message in %s : tonumber(message)])`, messages)
+	return OnDestroy(Provisioner{Exec: &Action{Inline: []String{Templatef("true%s", check)}}}.MayFail())
+}
+
+// Dynamic is a dynamic block.
+type Dynamic struct {
+	ForEach Expr   `json:"for_each"`
+	Content Object `json:"content"`
+}

@@ -4,9 +4,11 @@ import "encoding/json"
 
 // Lifecycle is a resource's lifecycle block.
 type Lifecycle struct {
-	IgnoreChanges  Ignored     `json:"ignore_changes,omitzero"`
-	Preconditions  []Condition `json:"precondition,omitempty"`
-	Postconditions []Condition `json:"postcondition,omitempty"`
+	IgnoreChanges Ignored `json:"ignore_changes,omitzero"`
+	// ReplaceTriggeredBy lists attributes of other resources.
+	ReplaceTriggeredBy []Address   `json:"replace_triggered_by,omitempty"`
+	Preconditions      []Condition `json:"precondition,omitempty"`
+	Postconditions     []Condition `json:"postcondition,omitempty"`
 }
 
 // Ignored is the arguments that an existing resource keeps, whatever the edit.

@@ -14,7 +14,8 @@ const (
 	byID       = "/dev/disk/by-id/"
 	slot       = byID + "scsi-0QEMU_QEMU_HARDDISK_drive-scsi"
 	withSerial = byID + "scsi-0QEMU_QEMU_HARDDISK_PVC-1234"
-	unchecked  = "terraform apply -var=unchecked=true"
+	csiVolume  = byID + "wwn-0x5056432d4944"
+	unchecked  = remedy
 	diskCount  = records + "disk-count"
 )
 
@@ -97,6 +98,11 @@ var diskRefusals = []refusal{
 		name: "a new disk's slot may be taken", step: scripts.CheckDisks, from: twoDisks, says: "does not tell its slot",
 		arrange: func(s *scene) { s.plug(withSerial, gib); s.want("20", "10 /srv/data", "5") },
 	},
+	{
+		name: "a CSI volume has a new disk's slot", step: scripts.CheckDisks, from: twoDisks, says: "would be scsi2,",
+		arrange: func(s *scene) { s.plug(csiVolume+"3032", gib); s.want("20", "10 /srv/data", "5") },
+	},
+	{name: "a CSI volume would go", step: scripts.CheckDisks, from: twoDisks, says: "would detach it", arrange: detaching(csiVolume + "3130")},
 	{name: "a SCSI disk would go", step: scripts.CheckDisks, from: twoDisks, says: "would detach it", arrange: detaching(slot + "10")},
 	{name: "one with a serial would go", step: scripts.CheckDisks, from: twoDisks, says: "would detach it", arrange: detaching(withSerial)},
 	{name: "a SATA disk would go", step: scripts.CheckDisks, from: twoDisks, says: "would detach it", arrange: detaching(byID + "ata-QEMU_HARDDISK_QM00005")},

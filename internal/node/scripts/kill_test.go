@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	confirmed       = "cdk3s.io/confirmed"
-	teardownAddress = `terraform_data.k3s_teardown["k3s-controller 192.0.2.11"]`
+	confirmed = "cdk3s.io/confirmed"
+	remedy    = `terraform apply '-replace=terraform_data.k3s_step["a b"]'`
 )
 
 func twin(s *scene) { s.set("mac", "BC:24:11:FF:FF:FF") }
@@ -32,7 +32,7 @@ func finished(t *testing.T) *scene {
 func cutOffDestroy(mark, described string) func(*scene) {
 	return func(s *scene) {
 		s.Write(records+"teardown", mark)
-		s.set("described", described, "teardown-address", teardownAddress)
+		s.set("described", described, "teardown-again", remedy)
 	}
 }
 
@@ -58,10 +58,6 @@ var killRefusals = []refusal{
 		at:      []string{"is_here || require_own_machine"},
 	},
 	{
-		name: "a twin with this attempt's record", step: scripts.Prepare, from: controller, says: "probably a twin",
-		arrange: func(s *scene) { twin(s); s.set("attempt", "this"); s.Write(records+"prepared", "this\n") },
-	},
-	{
 		name: "a stranger is no twin", step: scripts.Prepare, from: blank, says: "Give the node a free address",
 		arrange: func(s *scene) { twin(s); s.Hostname = "printer" },
 	},
@@ -72,9 +68,12 @@ var killRefusals = []refusal{
 
 	// Work that was cut off.
 	{
-		name: "this attempt is done", step: scripts.Prepare, from: controller,
-		arrange: func(s *scene) { s.set("attempt", "this"); s.Write(records+"prepared", "this\n") },
-		at:      []string{"has_record prepared"},
+		name: "prepared by an earlier attempt", step: scripts.Join, from: controller, says: "cut off before it had prepared this controller",
+		arrange: func(s *scene) { s.set("prepared", "this"); s.Write(records+"prepared", "earlier\n") },
+	},
+	{
+		name: "prepared by the first release", step: scripts.Change, from: controller, says: "To finish, run: " + remedy + "\n",
+		arrange: func(s *scene) { s.set("prepared", "this", "prepare-again", remedy) },
 	},
 	{
 		name: "Nodes are unreadable", step: scripts.Verify, from: finished, says: "cannot list the Nodes",
@@ -104,8 +103,8 @@ var killRefusals = []refusal{
 	},
 	{
 		name: "no cluster was ever started", step: scripts.Join, from: prepared,
-		says:    "If no cluster was ever started, run terraform apply -replace=terraform_data.k3s_bootstrap\n",
-		arrange: func(s *scene) { s.set("bootstrap-address", "terraform_data.k3s_bootstrap") },
+		says:    "If no cluster was ever started, run: " + remedy + "\n",
+		arrange: func(s *scene) { s.set("bootstrap-again", remedy) },
 	},
 	{
 		name: "a worker cannot start a cluster", step: scripts.Install, from: newWorker, says: "see backups.restore\n",
@@ -120,7 +119,7 @@ var killRefusals = []refusal{
 	},
 	{
 		name: "the first release's mark", step: scripts.Leave, from: leavingController,
-		says:    "terraform apply '-replace=" + teardownAddress + "', and then the command that you wanted",
+		says:    "To keep the cluster, first run: " + remedy,
 		arrange: cutOffDestroy("", "true"),
 	},
 	{
@@ -132,11 +131,6 @@ var killRefusals = []refusal{
 		arrange: cutOffDestroy(thisRun+"\n", "true"),
 	},
 	{name: "it holds the data", step: scripts.Release, from: controller, says: "this is the only controller", arrange: asItIs},
-	{
-		name: "another cluster", step: scripts.Release, from: controller, says: "leave that cluster alone",
-		arrange: foreign,
-		at:      []string{"steps/release: require_own_cluster"},
-	},
 	{name: "no datastore", step: scripts.Release, from: prepared, arrange: asItIs, at: []string{"|| exit 0"}},
 	{name: "another run's mark", step: scripts.Release, from: controller, arrange: cutOffDestroy("earlier\n", "")},
 	{name: "the first release's mark", step: scripts.Release, from: controller, arrange: cutOffDestroy("", "")},
@@ -164,22 +158,17 @@ var killRefusals = []refusal{
 	},
 }
 
-func TestOnlyAPrepareThatFinishedIsPassedOver(t *testing.T) {
+func TestOnlyAPrepareThatFinishedCounts(t *testing.T) {
 	t.Parallel()
 	s := controller(t)
-	s.Write(records+"prepared", "earlier\n")
-	s.set("attempt", "this", "version", nextVersion)
+	s.set("attempt", "this", "prepared", "this", "version", nextVersion)
 	s.Releases = nil
-	expect(t, "status", s.run(scripts.Prepare).Status, 1)
-	expect(t, "there is a record", s.Has(records+"prepared"), false)
+	expect(t, "the status of prepare", s.run(scripts.Prepare).Status, 1)
+	expect(t, "the status of join", s.run(scripts.Join).Status, 1)
 
 	s.Releases = []string{nextVersion}
 	s.succeeds(scripts.Prepare, "taking a snapshot")
-	s.expectFile(records+"prepared", "this\n")
-	expect(t, "the output of the second run", s.succeeds(scripts.Prepare).Output, "")
-
-	s.set("attempt", "next")
-	s.succeeds(scripts.Prepare, "done")
+	s.succeeds(scripts.Join)
 }
 
 func TestANodeIsConfirmedLast(t *testing.T) {

@@ -80,7 +80,7 @@ var nodeRefusals = []refusal{
 		arrange: func(s *scene) { s.Spoil(server + "token") },
 	},
 	{
-		name: "never prepared", step: scripts.Join, from: blank, says: "is not the one that was prepared",
+		name: "never prepared", step: scripts.Join, from: blank, says: "cut off before it had prepared",
 		arrange: asItIs,
 	},
 	{

@@ -6,16 +6,17 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/internal/proxmox/pve"
 	"github.com/cdk3s/cdk3s/internal/proxmox/pveclient"
 )
 
 var diskSize = regexp.MustCompile(`^(\d+(?:\.\d+)?)([KMGT]?)$`)
 
-// checkGrownDisks finds disks that were grown in Proxmox. No plan can tell that
-// from a wish to grow them.
-func (e *exam) checkGrownDisks() {
+// checkChangedDisks finds disks that were grown or moved in Proxmox.
+func (e *exam) checkChangedDisks() {
 	outcome := "Telmate would swap it for a blank one"
 	if e.BPG {
 		outcome = "the apply would fail"
@@ -26,12 +27,17 @@ func (e *exam) checkGrownDisks() {
 			continue
 		}
 		for i, disk := range disksOf(node) {
-			slot, field := fmt.Sprint("scsi", i), e.diskGiBField(node)
+			slot, field := pve.Slot(i), e.diskGiBField(node)
 			if e.configOf(vm).text(slot) == "" {
 				continue // The apply adds it.
 			}
 			if i > 0 {
-				field = e.fieldOf(node, fmt.Sprintf("dataDisks[%d].sizeGiB", i-1), func(o spec.Override) bool { return o.DataDisks != nil })
+				field = e.fieldOf(node, fmt.Sprintf("dataDisks[%d].sizeGiB", i-1), hasDataDisks)
+				storage, _, _ := strings.Cut(e.configOf(vm).text(slot), ":")
+				if !e.BPG && storage != disk.Storage {
+					e.Warnf(e.fieldOf(node, fmt.Sprintf("dataDisks[%d].storage", i-1), hasDataDisks),
+						"%s of %s is on %s, and Telmate would move it to %s; to keep it there, set that disk's storage to %[3]s", slot, node.Name, storage, disk.Storage)
+				}
 			}
 			if size, ok := e.sizeGiB(field, vm, slot); ok && size > disk.SizeGiB {
 				e.ErrorOnce(field, "%s of %s has %d GiB, more than %d, and %s; use at least %[3]d", slot, node.Name, size, disk.SizeGiB, outcome)
@@ -39,6 +45,8 @@ func (e *exam) checkGrownDisks() {
 		}
 	}
 }
+
+func hasDataDisks(o spec.Override) bool { return o.DataDisks != nil }
 
 // sizeGiB rounds a drive's size up, or reports that it has none.
 func (e *exam) sizeGiB(field string, vm *pveclient.Guest, slot string) (int, bool) {

@@ -45,7 +45,7 @@ func Check(ctx context.Context, client *pveclient.Client, subject Subject) (Repo
 		return Report{Problems: e.problems}, nil
 	}
 	for _, step := range []func(){
-		e.readHosts, e.readGuests, e.readState, e.checkStrangers, e.findVMs, e.checkGrownDisks, e.checkVMPrivileges, e.checkPool,
+		e.readHosts, e.readGuests, e.readState, e.checkStrangers, e.findVMs, e.checkChangedDisks, e.checkVMPrivileges, e.checkPool,
 		e.checkSource, e.checkStorages, e.checkBridges, e.checkCapacity, e.reportPrivileges,
 	} {
 		found := len(e.problems)

@@ -58,6 +58,10 @@ func TestGrownDisks(t *testing.T) {
 			name: "a data disk", edit: app("dataDisks: [{sizeGiB: 5}]"), vms: vms{302: app2("scsi1", "local-lvm:vm-302-disk-1,size=6G")},
 			fails: list{"workers.app.dataDisks[0].sizeGiB: scsi1 of app2 has 6 GiB"},
 		},
+		{
+			name: "a moved data disk", edit: app("dataDisks: [{sizeGiB: 5}]"), vms: vms{302: app2("scsi1", "shared:vm-302-disk-1,size=5G")},
+			passes: list{"warning: workers.app.dataDisks[0].storage: scsi1 of app2 is on shared, and Telmate would move it to local-lvm"},
+		},
 		{name: "a data disk to come", edit: app("dataDisks: [{sizeGiB: 5}]"), vms: vms{302: app2()}},
 		{name: "no size", vms: sized(""), fails: list{unreadable}},
 		{name: "no number", vms: sized(",size=1.2.3G"), fails: list{unreadable}},

@@ -28,6 +28,7 @@ type config struct {
 
 type resource struct {
 	ForEach     source `json:"for_each"`
+	Dynamic     map[string]dynamic
 	Lifecycle   lifecycle
 	Provisioner []map[string]provisioner
 
@@ -36,7 +37,13 @@ type resource struct {
 	arguments     map[string]source
 }
 
+type dynamic struct {
+	ForEach source `json:"for_each"`
+	Content source
+}
+
 type lifecycle struct {
+	ReplaceTriggeredBy []string `json:"replace_triggered_by"`
 	// IgnoreChanges is "all", or a list of paths.
 	IgnoreChanges               source `json:"ignore_changes"`
 	Precondition, Postcondition []condition
@@ -78,7 +85,7 @@ func (r *resource) decode(body source) error {
 	if err := json.Unmarshal(body, &r.arguments); err != nil {
 		return err
 	}
-	for _, name := range []string{"count", "dynamic", "connection"} {
+	for _, name := range []string{"count", "connection"} {
 		if r.arguments[name] != nil {
 			return fmt.Errorf("hcltest does not model %s", name)
 		}
@@ -90,7 +97,7 @@ func (r *resource) decode(body source) error {
 			return fmt.Errorf("hcltest does not model this lifecycle: %w", err)
 		}
 	}
-	for _, name := range []string{"//", "depends_on", "for_each", "lifecycle", "provider", "provisioner"} {
+	for _, name := range []string{"//", "depends_on", "dynamic", "for_each", "lifecycle", "provider", "provisioner"} {
 		delete(r.arguments, name)
 	}
 	return json.Unmarshal(body, r)

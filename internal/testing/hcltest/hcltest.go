@@ -6,8 +6,8 @@
 //	run.ExpectRefusals(t, "name cannot change from a to b")
 //
 // It follows Terraform in unknown and sensitive values, for_each, moved,
-// ignore_changes, -replace, triggers_replace, conditions and the scope of
-// provisioners. It differs in that it:
+// dynamic, ignore_changes, -replace, triggers_replace, replace_triggered_by,
+// conditions and the scope of provisioners. It differs in that it:
 //
 //   - evaluates provisioners, and runs none;
 //   - ignores depends_on, and so also reports a refusal that an earlier one would hide;
@@ -36,10 +36,10 @@ type State struct {
 	applies   int
 }
 
-// instance is one resource in a state. Its key is null without for_each.
+// instance is one resource in a state. Its each is null without for_each.
 type instance struct {
 	resource   string
-	key, value cty.Value
+	each, value cty.Value
 }
 
 func with[V any](old map[string]V, key string, value V) map[string]V {
@@ -78,6 +78,19 @@ func (s State) WithAttribute(t testing.TB, address, path, value string) State {
 	check(t, err)
 	found.value = set(found.value, steps, changed)
 	s.instances = with(s.instances, address, found)
+	return s
+}
+
+// Without takes instances out, as an apply that stopped before them would have.
+func (s State) Without(t testing.TB, addresses ...string) State {
+	t.Helper()
+	s.instances = maps.Clone(s.instances)
+	for _, address := range addresses {
+		if _, ok := s.instances[address]; !ok {
+			t.Fatalf("the state has no %s", address)
+		}
+		delete(s.instances, address)
+	}
 	return s
 }
 

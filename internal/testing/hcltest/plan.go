@@ -83,7 +83,7 @@ func (e *evaluator) walk() error {
 
 func (e *evaluator) resource(r *resource) (cty.Value, error) {
 	if r.ForEach == nil {
-		return e.instance(r, r.address, cty.NilVal, scope{})
+		return e.instance(r, r.address, scope{})
 	}
 	keys, err := e.value(r.ForEach, nil)
 	if err != nil {
@@ -95,14 +95,14 @@ func (e *evaluator) resource(r *resource) (cty.Value, error) {
 	instances := map[string]cty.Value{}
 	for key, value := range keys.Elements() {
 		each := cty.ObjectVal(map[string]cty.Value{"key": key, "value": value})
-		if instances[key.AsString()], err = e.instance(r, fmt.Sprintf("%s[%q]", r.address, key.AsString()), key, scope{"each": each}); err != nil {
+		if instances[key.AsString()], err = e.instance(r, fmt.Sprintf("%s[%q]", r.address, key.AsString()), scope{"each": each}); err != nil {
 			return cty.NilVal, err
 		}
 	}
 	return cty.ObjectVal(instances), nil
 }
 
-func (e *evaluator) instance(r *resource, address string, key cty.Value, own scope) (cty.Value, error) {
+func (e *evaluator) instance(r *resource, address string, own scope) (cty.Value, error) {
 	if err := e.checkConditions(r, r.Lifecycle.Precondition, own); err != nil {
 		return cty.NilVal, err
 	}
@@ -113,14 +113,66 @@ func (e *evaluator) instance(r *resource, address string, key cty.Value, own sco
 			return cty.NilVal, fmt.Errorf("%s: %w", name, err)
 		}
 	}
+	for name, block := range r.Dynamic {
+		var err error
+		if arguments[name], err = e.expand(name, block, arguments[name], own); err != nil {
+			return cty.NilVal, fmt.Errorf("dynamic %s: %w", name, err)
+		}
+	}
+	if err := e.checkTriggers(r, address); err != nil {
+		return cty.NilVal, err
+	}
 	value, err := e.change(r, address, cty.ObjectVal(arguments))
 	if err != nil {
 		return cty.NilVal, err
 	}
 	if !r.isData {
-		e.instances[address] = instance{r.address, key, value}
+		e.instances[address] = instance{r.address, own["each"], value}
 	}
 	return value, e.checkConditions(r, r.Lifecycle.Postcondition, with(own, "self", value))
+}
+
+// expand adds a dynamic block's blocks to those that are written out.
+func (e *evaluator) expand(name string, block dynamic, written cty.Value, own scope) (cty.Value, error) {
+	var blocks []cty.Value
+	if written != cty.NilVal {
+		blocks = written.AsValueSlice()
+	}
+	elements, err := e.value(block.ForEach, own)
+	if err != nil {
+		return cty.NilVal, err
+	}
+	for key, value := range elements.Elements() {
+		content, err := e.value(block.Content, with(own, name, cty.ObjectVal(map[string]cty.Value{"key": key, "value": value})))
+		if err != nil {
+			return cty.NilVal, err
+		}
+		blocks = append(blocks, content)
+	}
+	return cty.TupleVal(blocks), nil
+}
+
+// checkTriggers follows replace_triggered_by, which only an attribute of an
+// existing resource can set off.
+func (e *evaluator) checkTriggers(r *resource, address string) error {
+	for _, reference := range r.Lifecycle.ReplaceTriggeredBy {
+		path, err := parsePath(reference)
+		if err != nil || len(path) < 3 {
+			return fmt.Errorf("hcltest does not model replace_triggered_by %s", reference)
+		}
+		target := path[0] + "." + path[1]
+		planned, err := e.resolve(target)
+		if err != nil {
+			return err
+		}
+		if old, existed := e.prior.instances[target]; existed && !e.applying {
+			before, _ := get(plain(old.value), path[2:])
+			if after, _ := get(plain(planned), path[2:]); !before.RawEquals(after) {
+				e.fresh[address] = true
+			}
+		}
+	}
+	return nil
 }
 
 // change gives an instance's new value. One that is made anew has no use for

@@ -61,7 +61,9 @@ func conform(arguments cty.Value, schema *tfjson.SchemaBlock) (cty.Value, error)
 	fields := map[string]cty.Value{}
 	for name, attribute := range schema.Attributes {
 		value, _ := get(arguments, []string{name})
-		if kind := attribute.AttributeType; kind != cty.NilType {
+		if kind := attribute.AttributeType; kind != cty.NilType && value.IsNull() {
+			value = cty.NullVal(kind)
+		} else if kind != cty.NilType {
 			var err error
 			if value, err = convert.Convert(value, kind); err != nil {
 				return cty.NilVal, fmt.Errorf("%s: %w", name, err)

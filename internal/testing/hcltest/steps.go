@@ -53,8 +53,8 @@ func (e *evaluator) steps(address string, of instance, onDestroy bool) (steps []
 		return nil, nil
 	}
 	own := scope{"self": of.value}
-	if !of.key.IsNull() {
-		own["each"] = cty.ObjectVal(map[string]cty.Value{"key": of.key})
+	if !of.each.IsNull() {
+		own["each"] = of.each
 	}
 	for _, p := range r.provisioners(onDestroy) {
 		step, err := e.step(p, own)

@@ -42,6 +42,10 @@ func stepsOf(traversal hcl.Traversal) []string {
 func get(value cty.Value, path []string) (cty.Value, bool) {
 	for _, step := range path {
 		var problems hcl.Diagnostics
+		// Most arguments are absent, and a diagnostic for each is slow.
+		if value.IsNull() || value.Type().IsObjectType() && !value.Type().HasAttribute(step) {
+			return cty.NullVal(cty.DynamicPseudoType), false
+		}
 		if value, problems = hcl.Index(value, cty.StringVal(step), nil); problems.HasErrors() {
 			return cty.NullVal(cty.DynamicPseudoType), false
 		}

@@ -27,8 +27,12 @@ require_own_machine() {
 # recall adds the values that the prepare step received.
 recall() {
 	! is_here || require_own_machine
-	if [ ! -s "$state/desired" ] || ! is_here || is_foreign; then
+	if ! is_here || is_foreign; then
 		fail "the machine at $(value address) is not the one that was prepared"
+	fi
+	# After a kill, the state may hold a prepare step that never finished.
+	if [ ! -s "$state/desired" ] || { [ -n "$(value prepared)" ] && ! has_record prepared "$(value prepared)"; }; then
+		fail "an earlier apply was cut off before it had prepared this controller. To finish, run: $(value prepare-again)"
 	fi
 	values=$(printf '%s\n%s' "$values" "$(cat "$state/desired")")
 }
@@ -146,7 +150,7 @@ serving_peer() {
 
 point_at_peer() {
 	never_started=
-	[ "$unit" != k3s ] || never_started=". If no cluster was ever started, run terraform apply -replace=$(value bootstrap-address)"
+	[ "$unit" != k3s ] || never_started=". If no cluster was ever started, run: $(value bootstrap-again)"
 	peer=$(within "$ready_timeout" serving_peer) ||
 		fail "no controller answers on port 6443, and a node never starts a cluster of its own. If all are lost, see backups.restore$never_started"
 	say "joining through $peer"

@@ -6,6 +6,8 @@
 
 by_id=/dev/disk/by-id
 slot=$by_id/scsi-0QEMU_QEMU_HARDDISK_drive-scsi
+# The Proxmox CSI plugin gives a volume the WWN "PVC-ID" and its slot, in ASCII.
+volume=$by_id/wwn-0x5056432d4944
 wanted=$(value wanted-disks)
 described=$(printf '%s\n' "$wanted" | wc -l)
 ours=$(cat "$state/disk-count" 2>/dev/null) || true
@@ -15,6 +17,7 @@ go_on="To go on without this check, run: $(value unchecked)"
 # check_attached DEVICE
 check_attached() {
 	index=${1#"$slot"}
+	case $1 in "$volume"3?3?) index=$(printf '%s\n' "${1#"$volume"}" | sed 's/3\(.\)3\(.\)/\1\2/; s/^0//') ;; esac
 	case $index in
 	*[!0-9]*)
 		[ "$described" -le "$ours" ] || [ "${1#"$by_id"/scsi-}" = "$1" ] ||
@@ -50,7 +53,7 @@ if ! is_here || is_foreign; then
 fi
 test -b "${slot}0" || fail "there is no ${slot}0, so the disks of $node cannot be told apart. Nothing was changed. $go_on"
 check_disk_order "$(printf '%s\n' "$wanted" | awk 'NR > 1 { print $1, $3 }')"
-for device in "$by_id"/scsi-0QEMU_QEMU_HARDDISK_* "$by_id"/ata-QEMU_HARDDISK_* /dev/vd*[a-z]; do
+for device in "$by_id"/scsi-0QEMU_QEMU_HARDDISK_* "$volume"3?3? "$by_id"/ata-QEMU_HARDDISK_* /dev/vd*[a-z]; do
 	case $device in *-part[0-9]*) continue ;; esac
 	! test -b "$device" || check_attached "$device"
 done

@@ -1,6 +1,5 @@
 # shellcheck shell=sh
 # On each controller, side by side: everything short of starting k3s.
-# It runs twice, since the state may hold an attempt that a kill has cut off.
 . node.sh
 
 minor_of() { printf '%s\n' "$1" | cut -d. -f2; }
@@ -68,12 +67,10 @@ snapshot_before_upgrade() {
 }
 
 check_node
-! has_record prepared "$(value attempt)" || exit 0
 if has_datastore; then
 	check_secrets
 	check_version_step
 fi
-rm -f "$state/prepared"
 prepare_node
 snapshot_before_upgrade
 printf '%s\n' "$uploaded" >"$state/desired"
@@ -88,5 +85,5 @@ if has_datastore && [ ! -f "$state/restoring" ]; then
 	# A controller that holds data must answer before any other may start a cluster.
 	systemctl start --no-block "$unit"
 fi
+record prepared "$(value attempt)"
 say "done"
-[ -z "$(value attempt)" ] || record prepared "$(value attempt)"

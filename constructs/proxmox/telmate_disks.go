@@ -1,0 +1,70 @@
+package proxmox
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strconv"
+
+	"github.com/cdk3s/cdk3s/generated/telmate/vmqemu"
+	"github.com/cdk3s/cdk3s/internal/proxmox/pve"
+	"github.com/cdk3s/cdk3s/internal/tf"
+	"github.com/cdk3s/cdk3s/internal/tf/tfarg"
+)
+
+// disks are in the order that the provider reads them back: IDE, SATA, SCSI, VirtIO.
+func (t telmate) disks(v vm) *[]*vmqemu.VmQemuDisk {
+	disks := []*vmqemu.VmQemuDisk{{Slot: new("ide2"), Type: new("cloudinit"), Storage: tfarg.Text(v.Storage)}}
+	for i, disk := range v.disks {
+		disks = append(disks, &vmqemu.VmQemuDisk{
+			Slot: new(pve.Slot(i)), Type: new("disk"), Storage: tfarg.Text(disk.Storage),
+			Size: new(fmt.Sprintf("%dG", disk.SizeGiB)), Format: tfarg.Text(t.config.DiskFormat), Discard: new(true),
+			// Proxmox's default, but not the provider's.
+			Replicate: new(true),
+		})
+	}
+	return &disks
+}
+
+// ignoredOfDisks lets a disk stay where it is, also after a migration to another
+// storage. That is not possible for data disks: a new one takes the place of a
+// free slot in the list, and would keep that slot's empty storage. An empty
+// format means raw.
+func (t telmate) ignoredOfDisks(v vm) []string {
+	ignored := []string{"disk[0].storage", "disk[1].storage", "disk[1].format"}
+	if t.config.DiskFormat == pve.DefaultDiskFormat {
+		for i := range v.DataDisks {
+			ignored = append(ignored, item("disk", i+2)+".format")
+		}
+	}
+	return ignored
+}
+
+const scsiSlots, virtioSlots = 31, 16
+
+var declaredSlot = regexp.MustCompile(`(?i)"slot":"(scsi|virtio)(\d+)"`)
+
+// freeSlots tells the provider to leave the slots after the last declared one
+// alone. It would otherwise detach what a person or a CSI driver has put there.
+// A slot may be declared only once, so users' own disks and overrides count.
+func freeSlots(resource *vmqemu.VmQemu) tf.Dynamic {
+	overrides, _ := resource.RawOverrides().(map[string]any)
+	declared, _ := json.Marshal([]any{resource.DiskInput(), overrides["disk"]})
+	next := map[string]int{}
+	for _, match := range declaredSlot.FindAllStringSubmatch(string(declared), -1) {
+		number, _ := strconv.Atoi(match[2])
+		next[match[1]] = max(next[match[1]], number+1)
+	}
+	switch {
+	case len(next) == 0:
+		// The user has taken the block disks, which cannot stand beside disk.
+		next["scsi"], next["virtio"] = scsiSlots, virtioSlots
+	case next["virtio"] > 0:
+		next["scsi"] = scsiSlots
+	}
+	return tf.Dynamic{
+		ForEach: tf.Exprf(`concat(formatlist("scsi%%d", range(%s, %s)), formatlist("virtio%%d", range(%s, %s)))`,
+			tf.Number(next["scsi"]), tf.Number(scsiSlots), tf.Number(next["virtio"]), tf.Number(virtioSlots)),
+		Content: tf.Object{"slot": tf.Expr("disk.value"), "type": tf.Text("ignore")},
+	}
+}

@@ -1,0 +1,117 @@
+package rollout
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/internal/node"
+	"github.com/cdk3s/cdk3s/internal/node/scripts"
+	"github.com/cdk3s/cdk3s/internal/proxmox/pve"
+	"github.com/cdk3s/cdk3s/internal/tf"
+)
+
+// The phases in this file let a Proxmox provider change a VM's disks only after
+// the node has said that nothing is lost. An edit asks the node. A plan that would
+// change disks without asking is refused.
+
+func onProxmox(r *Rollout) bool { return r.Proxmox != nil }
+
+// Terraform never changes an adopted VM.
+func (r *Rollout) ownNodes() []spec.Node {
+	return slices.DeleteFunc(slices.Clone(r.Nodes), func(n spec.Node) bool { return n.AdoptedFrom != "" })
+}
+
+// diskEdits keeps the time at which each node's disks were last edited.
+func (r *Rollout) diskEdits() tf.Data {
+	disks := tf.Map[node.Values]{}
+	for _, n := range r.ownNodes() {
+		wanted := []string{fmt.Sprint(pve.Device(0), " ", n.DiskGiB)}
+		for i, disk := range n.DataDisks {
+			wanted = append(wanted, strings.TrimSpace(fmt.Sprint(pve.Device(i+1), " ", disk.SizeGiB, " ", disk.Mount)))
+		}
+		disks[n.Name] = node.Values{"hostname": tf.Text(n.Hostname), "address": tf.Text(n.Address), "wanted-disks": tf.Text(strings.Join(wanted, "\n"))}
+	}
+	r.local("disks", disks)
+	return tf.Data{ForEach: r.Exprf("local.@disks"), Triggers: tf.Expr(`each.value["wanted-disks"]`), Input: now, Lifecycle: keepInput()}
+}
+
+// diskBaseline keeps the edit that a VM was made with, which nobody could be asked about.
+func (r *Rollout) diskBaseline() tf.Data {
+	return tf.Data{
+		ForEach: r.Exprf("local.@disks"), Lifecycle: keepInput(),
+		Input: tf.Object{"at": now, "edit": r.Exprf("terraform_data.@disk_edits[each.key].input")},
+	}
+}
+
+// diskCheck asks a node about each later edit. It must read nothing of the VMs,
+// which wait for it.
+func (r *Rollout) diskCheck() tf.Data {
+	skipped := node.Names(slices.DeleteFunc(r.ownNodes(), func(n spec.Node) bool { return !n.Skipped }))
+	r.local("edited_disks", r.Exprf("{for name, disks in local.@disks : name => disks "+
+		"if !contains(%s, name) && terraform_data.@disk_edits[name].input != terraform_data.@disk_baseline[name].input.edit}", tf.Tuple(tf.Texts(skipped))))
+	values := r.Exprf(`local.@context, each.value, {node = each.key, "detaches-others" = %s ? "true" : "", `+
+		`unchecked = "terraform apply '-replace=terraform_data.@disk_baseline[${jsonencode(each.key)}]'"}`, tf.Bool(r.Proxmox.DetachesOthers))
+	return tf.Data{
+		ForEach: r.Exprf("local.@edited_disks"), Triggers: r.Exprf("terraform_data.@disk_edits[each.key].id"), Input: tf.Object{"at": now},
+		Lifecycle:    tf.Lifecycle{IgnoreChanges: tf.Ignored{Arguments: []string{"input.at"}}},
+		Provisioners: []tf.Provisioner{r.runWith(scripts.CheckDisks, tf.Expr("each.value.address"), values)},
+	}
+}
+
+// addDiskWitnesses adds a resource for each VM that is new in any plan that
+// changes its disks, for whatever reason, and until that change is made.
+func (r *Rollout) addDiskWitnesses() {
+	witnesses := tf.Map[tf.Expr]{}
+	for _, vm := range r.Machines {
+		if vm.AdoptedFrom != "" {
+			continue
+		}
+		name, lifecycle := "disks_of_"+vm.Name, keepInput()
+		for _, attribute := range r.Proxmox.DiskAttributes(1 + len(vm.DataDisks)) {
+			lifecycle.ReplaceTriggeredBy = append(lifecycle.ReplaceTriggeredBy, tf.Address(vm.ResourceAddress+"."+attribute))
+		}
+		r.blocks.Data(r.Whole(name), tf.Data{Input: now, Lifecycle: lifecycle})
+		if !vm.Skipped {
+			witnesses[vm.Name] = tf.Exprf("%s.input", r.address(name))
+		}
+	}
+	r.local("disk_witnesses", witnesses)
+}
+
+// Where a stale answer can cost a disk's data, each attempt needs a new one.
+func mayRetryDisks(r *Rollout) bool { return onProxmox(r) && !r.Proxmox.SwapsDisks }
+
+// disksChanged is new until the change that a node has agreed to is made.
+func (r *Rollout) disksChanged() tf.Data {
+	return tf.Data{
+		ForEach: r.Exprf("local.@edited_disks"), Triggers: r.Exprf("terraform_data.@disk_check[each.key].id"),
+		Input: tf.Object{"at": now, "after": r.Exprf("length(local.@disk_witnesses)")}, Lifecycle: keepInput(),
+	}
+}
+
+func (r *Rollout) diskConditions() []tf.Condition {
+	agreed := r.address("disk_check")
+	if mayRetryDisks(r) {
+		agreed = r.address("disks_changed")
+	}
+	r.local("new_vms", r.Exprf("{for name, leave in merge(terraform_data.@leave_controller, terraform_data.@leave_worker) : name => leave.input.born == plantimestamp()}"))
+	r.local("unasked", r.Exprf(`[for name, changed in local.@disk_witnesses : name if changed == plantimestamp() && !local.@new_vms[name] `+
+		`&& terraform_data.@disk_baseline[name].input.at != plantimestamp() && try(%s[name].input.at, "") != plantimestamp()]`, agreed))
+	r.local("asked_in_vain", r.Exprf(`[for name, check in terraform_data.@disk_check : name if check.input.at == plantimestamp() && local.@new_vms[name]]`))
+	vm, _, _ := strings.Cut(r.Machines[0].ResourceAddress, ".")
+	return []tf.Condition{{
+		Holds: r.Exprf("length(local.@unasked) == 0"),
+		Message: tf.Templatef("This plan would change the disks of %s, which no new edit asks for: they were changed in Proxmox, or an apply was cut off. "+
+			"If a disk is larger than described, or a data disk has another storage or format, make the description match; cdk3s doctor says how. "+
+			"Otherwise let the nodes check the change, with: terraform apply%s",
+			r.Exprf(`join(", ", local.@unasked)`),
+			r.Exprf(`join("", [for name in local.@unasked : " '-replace=terraform_data.@disk_edits[${jsonencode(name)}]'"])`)),
+	}, {
+		Holds: r.Exprf("length(local.@asked_in_vain) == 0"),
+		Message: tf.Templatef("This plan would make a new VM for %s, and edit its disks too. To give it the new disks, and lose the old ones, run: terraform apply%s",
+			r.Exprf(`join(", ", local.@asked_in_vain)`),
+			r.Exprf(`join("", [for name in local.@asked_in_vain : " '-replace=${%s}${name}' '-replace=terraform_data.@disk_baseline[${jsonencode(name)}]'"])`, tf.Text(vm+"."+r.prefix))),
+	}}
+}

@@ -1,0 +1,112 @@
+package stacks_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/cdk3s/cdk3s/internal/node/scripts"
+	"github.com/cdk3s/cdk3s/internal/testing/hcltest"
+)
+
+func valuesAt(t *testing.T, run hcltest.Run, address string, step scripts.Step) map[string]string {
+	t.Helper()
+	return valuesOf(t, run.Steps[findStep(t, run, address, step)])
+}
+
+const (
+	controllersPhase = "terraform_data.k3s_controllers"
+	verifyPhase      = "terraform_data.k3s_verify"
+	appWorker        = `terraform_data.k3s_worker["app1"]`
+)
+
+func TestVerifyExpectsWhatTheStepsLeave(t *testing.T) {
+	run := threeControllers.built(t)
+	controllers := " " + valuesAt(t, run, controllersPhase, scripts.Change)["attempt"] + " " + controllersPhase + "\n"
+	want := "home-controller" + controllers + "home-controller2" + controllers + "home-controller3" + controllers +
+		"home-app1 " + valuesAt(t, run, appWorker, scripts.Confirm)["attempt"] + " " + appWorker
+	if got := valuesAt(t, run, verifyPhase, scripts.Verify)["expected"]; got != want {
+		t.Errorf("got:\n%s\nwant:\n%s", got, want)
+	}
+}
+
+func TestEachApplyThatDoesWorkIsVerified(t *testing.T) {
+	for name, c := range map[string]struct {
+		after variant
+		want  bool
+	}{
+		"no edit":            {onTelmate, false},
+		"a worker's label":   {onTelmate.with("cores: 4", "cores: 4, labels: {a: b}"), true},
+		"a server's setting": {onTelmate.with("settings: {}", "settings: {kube-apiserver-arg: [v=2]}"), true},
+		"a further pool":     {onTelmate.with("workers:", "workers:\n  more: {count: 1, firstAddress: 192.0.2.31}"), true},
+	} {
+		if got := slices.Contains(onTelmate.then(t, c.after).Replaced, verifyPhase); got != c.want {
+			t.Errorf("%s: got %t, want %t", name, got, c.want)
+		}
+	}
+}
+
+func TestAControllerExpectsItsOwnPreparation(t *testing.T) {
+	run := onTelmate.built(t)
+	want := valuesAt(t, run, `terraform_data.k3s_prepare["controller"]`, scripts.Prepare)["attempt"]
+	for address, step := range map[string]scripts.Step{"terraform_data.k3s_bootstrap": scripts.Bootstrap, controllersPhase: scripts.Join} {
+		if got := valuesAt(t, run, address, step)["prepared"]; got != want || got == "" {
+			t.Errorf("%s: got %q, want %q", step, got, want)
+		}
+	}
+}
+
+// Each command that a step may print must name resources, and run the missing step.
+func TestRemediesRunTheirStep(t *testing.T) {
+	built := threeControllers.built(t)
+	join := valuesAt(t, built, controllersPhase, scripts.Join)
+	leave := valuesAt(t, threeControllers.then(t, threeControllers, onTelmate.vm("app1")), `terraform_data.k3s_leave_worker["app1"]`, scripts.Leave)
+	const lastPrepare = `terraform_data.k3s_prepare["controller3"]`
+	for command, want := range map[string]string{join["prepare-again"]: lastPrepare, join["bootstrap-again"]: controllersPhase, leave["teardown-again"]: lastPrepare} {
+		addresses := strings.Split(strings.ReplaceAll(command, "'", ""), " -replace=")[1:]
+		if run := threeControllers.then(t, threeControllers, addresses...); !slices.Contains(run.Replaced, want) {
+			t.Errorf("%q does not run %s", command, want)
+		}
+	}
+}
+
+func TestANodeIsToldItsVMsMACAddress(t *testing.T) {
+	for base, path := range map[variant]string{onTelmate: "network[0].macaddr", onBPG: "network_device[0].mac_address"} {
+		run := base.built(t)
+		if got, want := valuesAt(t, run, appWorker, scripts.Install)["mac"], run.Text(t, base.vm("app1")+"."+path); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestOnlyTheOnlyControllersVMAsksBeforeItGoes(t *testing.T) {
+	for name, c := range map[string]struct {
+		built, destroyed variant
+		want             string
+	}{
+		"Telmate":           {onTelmate, onTelmate, "proxmox_vm_qemu.controller@192.0.2.11"},
+		"bpg":               {onBPG, onBPG, "proxmox_virtual_environment_vm.controller@192.0.2.11"},
+		"an edited address": {onTelmate, onTelmate.with(otherAddresses...), "proxmox_vm_qemu.controller@192.0.2.11"},
+		"three":             {threeControllers, threeControllers, ""},
+		"abandoned":         {onTelmate, abandoning, ""},
+	} {
+		var got string
+		for _, step := range c.built.built(t).State.Destroy(t, c.destroyed.stack(t)).Steps {
+			if valuesOf(t, step)["step"] == string(scripts.Release) {
+				got += step.Address + "@" + step.Host
+			}
+		}
+		if got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestProtectControllers(t *testing.T) {
+	for _, base := range []variant{onTelmate, onBPG} {
+		run := base.with("bridge: vmbr0", "bridge: vmbr0, protectControllers: true").built(t)
+		if got := run.Text(t, "jsonencode(["+base.vm("controller")+".protection, "+base.vm("app1")+".protection])"); got != "[true,null]" {
+			t.Errorf("got %s for the controller and the worker", got)
+		}
+	}
+}
