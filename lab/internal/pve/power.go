@@ -143,7 +143,8 @@ func (s *Server) devices(v *vm) (devices guest.Devices, err error) {
 		if !strings.HasPrefix(key, "scsi") || s.guests == nil {
 			continue
 		}
-		if vol := s.volumeAt(v, key); vol != nil && vol.imageBytes == 0 && !vol.isCloudInit() {
+		// The system disk's device has its size, but not its files.
+		if vol := s.volumeAt(v, key); vol != nil && !vol.isCloudInit() {
 			if vol.disk == nil {
 				if vol.disk, err = s.guests.NewDisk(vol.bytes); err != nil {
 					return devices, err

@@ -42,7 +42,10 @@ func expectFailure(t *testing.T, result site.Result, message string) {
 	}
 }
 
-const dataDisk = "/dev/disk/by-id/scsi-0QEMU_QEMU_HARDDISK_drive-scsi1"
+const (
+	systemDisk = "/dev/disk/by-id/scsi-0QEMU_QEMU_HARDDISK_drive-scsi0"
+	dataDisk   = "/dev/disk/by-id/scsi-0QEMU_QEMU_HARDDISK_drive-scsi1"
+)
 
 var twoHosts = pve.Options{Hosts: []pve.Host{{Name: "pve1"}, {Name: "pve2"}}, Pools: []string{"k3s"}}
 
@@ -60,6 +63,9 @@ func TestLifeOfAVM(t *testing.T) {
 			expect(t, "place", s.VM("vm").Host+" "+s.VM("vm").Pool, "pve2 k3s")
 			expect(t, "written over SSH", s.MustExec("vm", "cat /etc/provisioned"), "vm")
 			expect(t, "hardware", s.MustExec("vm", "echo $(nproc; awk '/MemTotal/ {print $2}' /proc/meminfo; df -h --output=size / | tail -1)"), "2 1048576 20G")
+			expect(t, "system disk", s.MustExec("vm", "blockdev --getsize64 "+systemDisk), fmt.Sprint(20<<30))
+			mac := strings.ToUpper(s.MustExec("vm", "cat /sys/class/net/eth0/address"))
+			expect(t, "the card is net0", strings.HasPrefix(s.VM("vm").Config["net0"], "virtio="+mac+","), true)
 			s.MustExec("vm", "curl -fsS https://github.com/k3s-io/k3s/releases/download/v1.36.4+k3s1/sha256sum-amd64.txt; /opt/lab/bin/kubectl version --client")
 			s.MustExec("vm", "mkfs.ext4 -qL data "+dataDisk+"; echo LABEL=data /srv ext4 nofail >>/etc/fstab; mount /srv; echo kept >/srv/file")
 
