@@ -162,7 +162,7 @@ func TestOnlyUploadsHoldSecrets(t *testing.T) {
 // A missing value reads as empty, so the node would never report a misspelt name.
 func TestScriptsReadTheValuesThatTheyAreGiven(t *testing.T) {
 	// put and was_changed hand their argument to value; names lists a folder.
-	reader := regexp.MustCompile(`(?m)(?:^|\$\(|[\t;|&{!] ?|\b(?:if|then|do|else) )(value|put|was_changed|names) "?([a-z][a-z0-9/-]*)`)
+	reader := regexp.MustCompile(`(?m)(?:^|\$\(|[\t;|&{!] ?|\b(?:if|then|do|else) )(value|put|was_changed|names) "?([a-z][a-z0-9./-]*)`)
 	inline, uploaded, anywhere := map[scripts.Step]map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, step := range everyStep(t) {
 		values, given := valuesOf(t, step), uploaded
