@@ -16,7 +16,7 @@ type link struct {
 	run   func(c *cluster)
 }
 
-// chains all start at once, so they should be about equally long.
+// chains take turns in no fixed order, so they should be about equally long.
 var chains = map[string][]link{
 	"rollout": {
 		{"TestResume", "", testResume},
@@ -60,12 +60,12 @@ const (
 	shrunk = "workers: {app: {count: 3, omit: [app2], firstAddress: 192.0.2.20, dataDisks: [{sizeGiB: 1, mount: /srv/data}]}}"
 )
 
-// TestChains does not queue: a chain that started late would end long after the rest.
 func TestChains(t *testing.T) {
 	t.Parallel()
 	for name, links := range chains {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
+			takeTurn(t)
 			onProviders(t, func(t *testing.T, provider string) { runChain(t, provider, links) })
 		})
 	}

@@ -2,6 +2,8 @@ package lab
 
 import (
 	"fmt"
+	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -138,11 +140,16 @@ func (c *cluster) synth() {
 	c.initialize()
 }
 
+var lockHashes = regexp.MustCompile(`hashes = \[[^\]]*\]`)
+
 func (c *cluster) initialize() {
 	c.t.Helper()
 	if !c.initialized {
 		c.Must(c.command("init")...)
 		c.initialized = true
+		// With checksums in the lock file, each command first reads all providers through.
+		lock := filepath.Join(filepath.Dir(c.stackFile()), ".terraform.lock.hcl")
+		c.Write(lock, lockHashes.ReplaceAllString(c.Read(lock), ""))
 	}
 }
 

@@ -6,11 +6,13 @@ import (
 	"log"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/cdk3s/cdk3s/lab/internal/site"
 )
 
-// turns has a place for each queued test that may run.
+// turns has a place for each test that may run. With more, the clusters would
+// spend the CPU on their heartbeats.
 var turns chan struct{}
 
 // TestMain moves the limit of -parallel from go test, which cannot be told to
@@ -29,9 +31,15 @@ func TestMain(m *testing.M) {
 	site.Main(m)
 }
 
-// queue is t.Parallel for a short test: it waits for a turn beside the chains.
+// queue is t.Parallel for a short test. It lets the chains go first, since one
+// that started late would end long after the rest.
 func queue(t *testing.T) {
 	t.Parallel()
+	time.Sleep(time.Second)
+	takeTurn(t)
+}
+
+func takeTurn(t *testing.T) {
 	turns <- struct{}{}
 	t.Cleanup(func() { <-turns })
 }

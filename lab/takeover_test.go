@@ -21,7 +21,7 @@ func (c *cluster) deployRelease(release string) {
 	c.description = mapping{}
 	c.Check(yaml.Unmarshal(frozen(".yaml"), &c.description))
 	c.Write(c.stackFile(), string(frozen(".tf.json")))
-	c.Must(c.command("init")...)
+	c.initialize()
 	c.Must(c.command("apply")...)
 	c.saveKubeconfig()
 	c.leaveKeepsake()
