@@ -54,6 +54,12 @@ func testTakeover(release string) func(*cluster) {
 			c.expectWhole(all...)
 		}
 
+		c.step("a refresh and an import work before the state has today's resources")
+		c.synth()
+		c.Must(c.command("plan", "-refresh-only")...)
+		c.Write(filepath.Join(filepath.Dir(c.stackFile()), "mine.tf"), `resource "terraform_data" "mine" {}`)
+		c.Must(c.command("import", "terraform_data.mine", "any")...)
+
 		c.step("today's stack takes the cluster over")
 		c.apply()
 		expectUnchanged()

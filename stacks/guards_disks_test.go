@@ -13,6 +13,7 @@ const (
 	appEdits    = `terraform_data.k3s_disk_edits["app1"]`
 	appBaseline = `terraform_data.k3s_disk_baseline["app1"]`
 	appCheck    = `terraform_data.k3s_disk_check["app1"]`
+	diskDrift   = "terraform_data.k3s_disk_drift"
 	appWitness  = "terraform_data.k3s_disks_of_app1"
 )
 
@@ -20,7 +21,7 @@ func larger(v variant) variant { return v.with("diskGiB: 30", "diskGiB: 31") }
 
 func diskCases(maker string, base variant) []guardCase {
 	app := base.vm("app1")
-	unasked := []string{"let the nodes check the change, with: terraform apply '-replace=" + appEdits + "'"}
+	unasked := []string{"let the nodes check the change, with: terraform apply '-replace=" + diskDrift + "' '-replace=" + appEdits + "'"}
 	grown, dataGrown := [][3]string{{app, "disk[1].size", `"31G"`}}, [][3]string{{app, "disk[2].size", `"101G"`}}
 	if base == onBPG {
 		grown, dataGrown = [][3]string{{app, "disk[0].size", "31"}}, [][3]string{{app, "disk[1].size", "101"}}
@@ -32,7 +33,7 @@ func diskCases(maker string, base variant) []guardCase {
 		{name: "grown by hand after an edit", start: edited, after: larger(base), byHand: dataGrown, refused: unasked},
 		{name: "grown by hand, and another node edited", before: base, after: base.with("cores: 2", "cores: 2, diskGiB: 21"), byHand: grown, refused: unasked},
 		{name: "grown by hand and described", before: base, after: larger(base), byHand: grown},
-		{name: "grown by hand, with the node asked", before: base, byHand: grown, replace: []string{appEdits}},
+		{name: "grown by hand, with the node asked", before: base, byHand: grown, replace: []string{diskDrift, appEdits}},
 		{name: "grown by hand and skipped", before: base, after: base.with("operations: {}", "operations: {skip: [app1]}"), byHand: grown},
 		{name: "grown by hand and rebuilt", before: base, byHand: grown, replace: []string{app}},
 		{name: "no edit after an edit", start: edited, after: larger(base)},
@@ -110,8 +111,16 @@ func TestANodeIsAskedAboutEachEditOfItsDisks(t *testing.T) {
 func TestOnlyBPGDetachesTheDisksOfOthers(t *testing.T) {
 	for base, want := range map[variant]string{onTelmate: "", onBPG: "true"} {
 		run := base.then(t, larger(base))
-		if got := valuesOf(t, run.Steps[findStep(t, run, appCheck, scripts.CheckDisks)])["detaches-others"]; got != want {
+		if got := valuesAt(t, run, appCheck, scripts.CheckDisks)["detaches-others"]; got != want {
 			t.Errorf("%s: got %q, want %q", base.vm("app1"), got, want)
+		}
+	}
+}
+
+func TestANodeIsToldOfDriftOnlyOnRequest(t *testing.T) {
+	for want, run := range map[string]hcltest.Run{"": onBPG.then(t, larger(onBPG)), "true": onBPG.then(t, onBPG, diskDrift, appEdits)} {
+		if got := valuesAt(t, run, appCheck, scripts.CheckDisks)["drifted"]; got != want {
+			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 }

@@ -81,9 +81,12 @@ func TestAddressesDependOnNeitherIDNorScope(t *testing.T) {
 	expectList(t, "addresses", resourceAddresses(d), `
 		proxmox_vm_qemu.app1 proxmox_vm_qemu.app2 proxmox_vm_qemu.controller
 		random_password.home_agent_token random_password.home_token
-		terraform_data.k3s_bootstrap terraform_data.k3s_controllers terraform_data.k3s_disk_sizes terraform_data.k3s_history
-		terraform_data.k3s_leave_controller terraform_data.k3s_leave_worker terraform_data.k3s_members terraform_data.k3s_minors
-		terraform_data.k3s_pins terraform_data.k3s_prepare terraform_data.k3s_ready terraform_data.k3s_teardown terraform_data.k3s_worker
+		terraform_data.k3s_birth terraform_data.k3s_bootstrap terraform_data.k3s_controllers
+		terraform_data.k3s_disk_baseline terraform_data.k3s_disk_check terraform_data.k3s_disk_drift terraform_data.k3s_disk_edits terraform_data.k3s_disk_sizes
+		terraform_data.k3s_disks_of_app1 terraform_data.k3s_disks_of_app2 terraform_data.k3s_disks_of_controller terraform_data.k3s_history
+		terraform_data.k3s_leave_controller terraform_data.k3s_leave_worker terraform_data.k3s_made_with terraform_data.k3s_members terraform_data.k3s_minors
+		terraform_data.k3s_pins terraform_data.k3s_prepare terraform_data.k3s_ready terraform_data.k3s_review terraform_data.k3s_roster
+		terraform_data.k3s_seats terraform_data.k3s_secrets terraform_data.k3s_teardown terraform_data.k3s_verify terraform_data.k3s_worker
 		tls_cert_request.k3s_admin tls_locally_signed_cert.k3s_admin
 		tls_private_key.k3s_admin tls_private_key.k3s_ca tls_private_key.k3s_service_account tls_self_signed_cert.k3s_ca`)
 	expectList(t, "outputs", d.Keys("output"), "api_endpoint app1_ip app2_ip controller_ip kubeconfig token")

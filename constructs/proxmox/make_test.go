@@ -148,7 +148,7 @@ func TestPins(t *testing.T) {
 		d.ExpectIn(pins("app1"), `== "192.0.2.21"`, `== "k3s-app1"`, "== 300", `== [["vmbr0", 0, 0]]`, "terraform apply -replace=proxmox_")
 		d.ExpectIn(pins("app2"), `== "192.0.2.22"`, "== 6 &&", "== 2048")
 		d.Expect(vmPath[name], map[string]string{"app2/lifecycle/ignore_changes": "all", "app3/lifecycle/ignore_changes": "all"})
-		if strings.Contains(d.At(pins("app4")), "VMID") {
+		if strings.Contains(d.At(pins("app4")), "The VMID of") {
 			t.Errorf("%s: a VMID that Proxmox picks is pinned", name)
 		}
 	}

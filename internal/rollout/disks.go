@@ -45,13 +45,21 @@ func (r *Rollout) diskBaseline() tf.Data {
 	}
 }
 
+// diskDrift is replaced on request, to tell the nodes that the provider will
+// change their disks even where all sizes are as described.
+func (r *Rollout) diskDrift() tf.Data { return tf.Data{Input: now, Lifecycle: keepInput()} }
+
 // diskCheck asks a node about each later edit. It must read nothing of the VMs,
 // which wait for it.
 func (r *Rollout) diskCheck() tf.Data {
 	skipped := node.Names(slices.DeleteFunc(r.ownNodes(), func(n spec.Node) bool { return !n.Skipped }))
+	// terraform import needs the keys too, where a baseline that the state lacks is
+	// unknown. Only then does the conditional not turn its 1 into a string.
+	baseline := r.Exprf("terraform_data.@disk_baseline[name].input.edit")
 	r.local("edited_disks", r.Exprf("{for name, disks in local.@disks : name => disks "+
-		"if !contains(%s, name) && terraform_data.@disk_edits[name].input != terraform_data.@disk_baseline[name].input.edit}", tf.Tuple(tf.Texts(skipped))))
+		"if (true ? 1 : %s) == 1 ? false : !contains(%s, name) && terraform_data.@disk_edits[name].input != %[1]s}", baseline, tf.Tuple(tf.Texts(skipped))))
 	values := r.Exprf(`local.@context, each.value, {node = each.key, "detaches-others" = %s ? "true" : "", `+
+		`drifted = terraform_data.@disk_drift.input == plantimestamp() ? "true" : "", `+
 		`unchecked = "terraform apply '-replace=terraform_data.@disk_baseline[${jsonencode(each.key)}]'"}`, tf.Bool(r.Proxmox.DetachesOthers))
 	return tf.Data{
 		ForEach: r.Exprf("local.@edited_disks"), Triggers: r.Exprf("terraform_data.@disk_edits[each.key].id"), Input: tf.Object{"at": now},
@@ -96,17 +104,18 @@ func (r *Rollout) diskConditions() []tf.Condition {
 	if mayRetryDisks(r) {
 		agreed = r.address("disks_changed")
 	}
-	r.local("new_vms", r.Exprf("{for name, leave in merge(terraform_data.@leave_controller, terraform_data.@leave_worker) : name => leave.input.born == plantimestamp()}"))
-	r.local("unasked", r.Exprf(`[for name, changed in local.@disk_witnesses : name if changed == plantimestamp() && !local.@new_vms[name] `+
-		`&& terraform_data.@disk_baseline[name].input.at != plantimestamp() && try(%s[name].input.at, "") != plantimestamp()]`, agreed))
-	r.local("asked_in_vain", r.Exprf(`[for name, check in terraform_data.@disk_check : name if check.input.at == plantimestamp() && local.@new_vms[name]]`))
+	// A plan has all of these. A refresh or an import has only what is in the state.
+	r.local("new_vms", r.Exprf("try({for name, leave in merge(terraform_data.@leave_controller, terraform_data.@leave_worker) : name => leave.input.born == plantimestamp()}, {})"))
+	r.local("unasked", r.Exprf(`try([for name, changed in local.@disk_witnesses : name if changed == plantimestamp() && !local.@new_vms[name] `+
+		`&& terraform_data.@disk_baseline[name].input.at != plantimestamp() && try(%s[name].input.at, "") != plantimestamp()], [])`, agreed))
+	r.local("asked_in_vain", r.Exprf(`try([for name, check in terraform_data.@disk_check : name if check.input.at == plantimestamp() && local.@new_vms[name]], [])`))
 	vm, _, _ := strings.Cut(r.Machines[0].ResourceAddress, ".")
 	return []tf.Condition{{
 		Holds: r.Exprf("length(local.@unasked) == 0"),
 		Message: tf.Templatef("This plan would change the disks of %s, which no new edit asks for: they were changed in Proxmox, or an apply was cut off. "+
 			"If a disk is larger than described, or a data disk has another storage or format, make the description match; cdk3s doctor says how. "+
-			"Otherwise let the nodes check the change, with: terraform apply%s",
-			r.Exprf(`join(", ", local.@unasked)`),
+			"Otherwise let the nodes check the change, with: %s%s",
+			r.Exprf(`join(", ", local.@unasked)`), again(r.address("disk_drift")),
 			r.Exprf(`join("", [for name in local.@unasked : " '-replace=terraform_data.@disk_edits[${jsonencode(name)}]'"])`)),
 	}, {
 		Holds: r.Exprf("length(local.@asked_in_vain) == 0"),

@@ -45,7 +45,7 @@ func (r *Rollout) roster() tf.Data {
 // leavesAlone keeps the first controller while others leave through it.
 func (r *Rollout) leavesAlone(isExcused tf.Expr) tf.Condition {
 	first := tf.Text(r.Live(node.Controller)[0].Name)
-	r.local("replaced", r.Exprf("[for name, seat in terraform_data.@seats : name if seat.input != plantimestamp() && terraform_data.@members[name].input == plantimestamp()]"))
+	r.local("replaced", r.Exprf("try([for name, seat in terraform_data.@seats : name if seat.input != plantimestamp() && terraform_data.@members[name].input == plantimestamp()], [])"))
 	return tf.Condition{
 		Holds: r.Exprf("%s || !contains(local.@replaced, %s) || length(local.@replaced) == 1 && terraform_data.@roster.input != plantimestamp()", isExcused, first),
 		Message: tf.Templatef("This plan would replace %s while another controller is replaced, added or removed, and controllers leave through each other. "+

@@ -15,6 +15,7 @@ var phases = []phase{
 	{name: "disk_sizes", body: (*Rollout).diskSizes, isConstruct: true},
 	{name: "disk_edits", body: (*Rollout).diskEdits, only: onProxmox},
 	{name: "disk_baseline", body: (*Rollout).diskBaseline, only: onProxmox},
+	{name: "disk_drift", body: (*Rollout).diskDrift, only: onProxmox},
 	{name: "disk_check", body: (*Rollout).diskCheck, only: onProxmox, after: names{"pins"}, isConstruct: true},
 
 	{name: machines, after: names{"pins", "disk_sizes", "disk_check"}},

@@ -53,7 +53,11 @@ func newHead(s *scene) {
 }
 
 func detaching(device string) func(*scene) {
-	return func(s *scene) { s.plug(device, gib); s.set("detaches-others", "true") }
+	return func(s *scene) {
+		s.plug(device, gib)
+		s.set("detaches-others", "true")
+		s.want("21", "10 /srv/data")
+	}
 }
 
 // diskRefusals are about edits of a node's disks.
@@ -103,6 +107,10 @@ var diskRefusals = []refusal{
 		arrange: func(s *scene) { s.plug(csiVolume+"3032", gib); s.want("20", "10 /srv/data", "5") },
 	},
 	{name: "a CSI volume would go", step: scripts.CheckDisks, from: twoDisks, says: "would detach it", arrange: detaching(csiVolume + "3130")},
+	{
+		name: "a change by hand would be undone", step: scripts.CheckDisks, from: twoDisks, says: "would detach it",
+		arrange: func(s *scene) { detaching(withSerial)(s); s.want("20", "10 /srv/data"); s.set("drifted", "true") },
+	},
 	{name: "a SCSI disk would go", step: scripts.CheckDisks, from: twoDisks, says: "would detach it", arrange: detaching(slot + "10")},
 	{name: "one with a serial would go", step: scripts.CheckDisks, from: twoDisks, says: "would detach it", arrange: detaching(withSerial)},
 	{name: "a SATA disk would go", step: scripts.CheckDisks, from: twoDisks, says: "would detach it", arrange: detaching(byID + "ata-QEMU_HARDDISK_QM00005")},
@@ -202,4 +210,12 @@ func TestPrepareMovesADiskToAFreshPathAndRecordsTheCount(t *testing.T) {
 	s.set("disk-count", "3", "disks", slot+"1 /srv/other ext4 10\n"+slot+"2 /srv/new ext4 5")
 	s.succeeds(scripts.Prepare, "at /srv/other", "at /srv/new")
 	s.expectFile(diskCount, "3\n")
+}
+
+func TestARevertPassesBesideTheDiskOfAnother(t *testing.T) {
+	t.Parallel()
+	s := twoDisks(t)
+	detaching(slot + "30")(s)
+	s.want("20", "10 /srv/moved")
+	s.expectChanges(s.succeeds(scripts.CheckDisks))
 }

@@ -8,14 +8,14 @@ import (
 	"github.com/cdk3s/cdk3s/internal/testing/fakenode"
 )
 
-func TestAControllerOfTheFirstReleaseOnlyGainsTheFormat(t *testing.T) {
+func TestAControllerOfTheFirstReleaseOnlyGainsRecords(t *testing.T) {
 	t.Parallel()
 	s := controller(t)
 	for _, step := range []scripts.Step{scripts.Bootstrap, scripts.MakeRoom, scripts.Join} {
 		s.expectChanges(s.succeeds(step))
 	}
 	s.expectChanges(s.succeeds(scripts.Change), "node/"+first)
-	s.expectChanges(s.succeeds(scripts.Prepare), records+"format")
+	s.expectChanges(s.succeeds(scripts.Prepare), records+"format", records+"prepared")
 	s.expectFile(records+"format", "1\n")
 }
 

@@ -100,7 +100,7 @@ func (c *Cluster) selectNodes(selector string) []string {
 }
 
 func matches(labels map[string]string, selector string) bool {
-	for term := range strings.SplitSeq(selector, ",") {
+	for term := range strings.FieldsFuncSeq(selector, func(r rune) bool { return r == ',' }) {
 		key, wanted, compares := strings.Cut(term, "=")
 		value, found := labels[strings.Trim(key, "!")]
 		if holds := found && (!compares || value == wanted); holds == strings.Contains(key, "!") {

@@ -38,7 +38,7 @@ type State struct {
 
 // instance is one resource in a state. Its each is null without for_each.
 type instance struct {
-	resource   string
+	resource    string
 	each, value cty.Value
 }
 

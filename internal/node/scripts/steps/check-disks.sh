@@ -14,6 +14,14 @@ ours=$(cat "$state/disk-count" 2>/dev/null) || true
 ours=${ours:-$described}
 go_on="To go on without this check, run: $(value unchecked)"
 
+# The revert of a refused edit, or a new mount, leaves the provider nothing to do.
+has_work() {
+	[ -z "$(value drifted)" ] && [ "$described" = "$ours" ] || return 0
+	! printf '%s\n' "$wanted" | while read -r disk size _; do
+		[ "$(blockdev --getsize64 "$disk" 2>/dev/null)" = "$((size * 1073741824))" ] || exit 1
+	done
+}
+
 # check_attached DEVICE
 check_attached() {
 	index=${1#"$slot"}
@@ -33,7 +41,7 @@ check_attached() {
 			fail "a new disk of $node would be scsi$index, where somebody else's disk is attached, such as a CSI volume. Nothing was changed. Drain the node or move that disk to a higher slot, and apply again"
 		;;
 	esac
-	[ -z "$(value detaches-others)" ] ||
+	[ -z "$(value detaches-others)" ] || ! has_work ||
 		fail "$1 is somebody else's disk, and the provider would detach it when it changes the disks of $node. Nothing was changed. Drain the node or detach that disk, and apply again"
 }
 
