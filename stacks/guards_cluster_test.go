@@ -14,7 +14,7 @@ import (
 const birth = "terraform_data.k3s_birth"
 
 func pinCases() []guardCase {
-	const remade = "The VMs were made with another network.gateway and network.subnet and ssh.user. No cluster was started on them, so they can be made anew. " +
+	const remade = "The VMs were made with another ssh.user, network.subnet or network.gateway. If no cluster was ever started on them, they can be made anew. " +
 		"Set operations.abandon: true for one apply, and run: terraform apply '-replace=proxmox_vm_qemu.controller' '-replace=proxmox_vm_qemu.app1'"
 	unborn := []string{birth, "terraform_data.k3s_bootstrap", "terraform_data.k3s_history"}
 	vms := []string{onTelmate.vm("controller"), onTelmate.vm("app1")}
@@ -51,6 +51,7 @@ func pinCases() []guardCase {
 
 		{name: "corrected before any VM", before: other, after: onTelmate, unmade: slices.Concat(unborn, vms)},
 		{name: "corrected before any cluster", before: other, after: onTelmate, unmade: unborn, refused: []string{remade}},
+		{name: "corrected after one clone failed", before: other, after: onTelmate, unmade: slices.Concat(unborn, vms[1:]), refused: []string{remade}},
 		{name: "corrected as that message says", before: other, after: abandoning, unmade: unborn, replace: vms},
 		{name: "k3s corrected before any cluster", before: onTelmate.with("settings: {}", "clusterCIDR: 10.52.0.0/16"), after: onTelmate, unmade: unborn},
 		{name: "an adopted VM's user corrected", before: onTelmate.adopted().with("user: ubuntu", "user: debian"), after: onTelmate.adopted(), unmade: unborn},
@@ -117,6 +118,7 @@ func secretCases() []guardCase {
 		{name: "a new token before there is a cluster", before: onTelmate, unmade: []string{birth}, replace: []string{"random_password.home_token"}},
 		{name: "an empty variable", start: giving(withVariables, "password", ""), after: withVariables, refused: []string{"The variable password is empty. Give it its secret, such as with TF_VAR_password."}},
 		{name: "a blank variable", start: giving(onTelmate.adopted(), "token", " \n"), after: onTelmate.adopted(), refused: []string{"The variable token is empty"}},
+		{name: "an adopted token moved to a variable", before: onTelmate.adopted().with("tokenVariable: token", "tokenFrom: random_password.old"), after: onTelmate.adopted()},
 		{name: "a corrected variable", start: giving(onTelmate.adopted(), "token", "other"), after: onTelmate.adopted()},
 	}
 	for _, address := range []string{

@@ -14,6 +14,7 @@ const (
 	appBaseline = `terraform_data.k3s_disk_baseline["app1"]`
 	appCheck    = `terraform_data.k3s_disk_check["app1"]`
 	diskDrift   = "terraform_data.k3s_disk_drift"
+	appLeave    = `terraform_data.k3s_leave_worker["app1"]`
 	appWitness  = "terraform_data.k3s_disks_of_app1"
 )
 
@@ -41,6 +42,8 @@ func diskCases(maker string, base variant) []guardCase {
 		{name: "rebuilt with a smaller disk", before: larger(base), after: base, replace: []string{app},
 			refused: []string{"run: terraform apply '-replace=" + app + "' '-replace=" + appBaseline + "'"}},
 		{name: "rebuilt as that message says", before: larger(base), after: base, replace: []string{app, appBaseline}},
+		{name: "a revert while the VM is there and its departure is not", before: larger(base), after: base, unmade: []string{appWitness, appLeave}},
+		{name: "after a destroy that was cut off", before: base, unmade: []string{appWitness, appLeave}, refused: unasked},
 		{name: "a removed node with disks", start: edited, after: base.with(withoutWorkers...)},
 	}
 	if base == onBPG {

@@ -33,7 +33,7 @@ func proxmoxCases(maker string, base variant) []guardCase {
 	stranger := func(vm, address string) [][3]string {
 		return [][3]string{{vm, "name", `"mail"`}, {vm, addressPath, address}}
 	}
-	isStranger := "VM 2021 is called mail, and has neither the name nor the address of app1. If it has only taken the VMID, give the node a free one and run: terraform state rm " + app
+	isStranger := "VM 2021 is called mail, and has neither the name nor the address of app1. If you have edited both, undo one edit for now. If it has only taken the VMID, give the node a free one and run: terraform state rm " + app
 	const resized = "app1 is adopted, so Terraform cannot change it to 4 cores and "
 
 	cases := []guardCase{

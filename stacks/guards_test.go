@@ -75,7 +75,8 @@ func TestGuards(t *testing.T) {
 	})
 }
 
-// A guard that a VM does not wait for would refuse after the harm is done.
+// A guard that a VM does not wait for would refuse after the harm is done, and a
+// CA would be destroyed before the VMs that need it.
 func TestVMsWaitForTheGuards(t *testing.T) {
 	for _, v := range guarded {
 		var stack struct {
@@ -88,7 +89,7 @@ func TestVMsWaitForTheGuards(t *testing.T) {
 		}
 		for _, node := range []string{"controller", "app1"} {
 			kind, name, _ := strings.Cut(v.vm(node), ".")
-			guards := []string{"terraform_data.k3s_pins", "terraform_data.k3s_disk_sizes"}
+			guards := []string{"terraform_data.k3s_pins", "terraform_data.k3s_disk_sizes", "terraform_data.k3s_secrets"}
 			if v != onOpenStack {
 				guards = append(guards, "terraform_data.k3s_disk_check")
 			}

@@ -60,12 +60,13 @@ func TestAControllerExpectsItsOwnPreparation(t *testing.T) {
 func TestRemediesRunTheirStep(t *testing.T) {
 	built := threeControllers.built(t)
 	join := valuesAt(t, built, controllersPhase, scripts.Join)
-	leave := valuesAt(t, threeControllers.then(t, threeControllers, onTelmate.vm("app1")), `terraform_data.k3s_leave_worker["app1"]`, scripts.Leave)
+	leave := valuesAt(t, threeControllers.then(t, threeControllers, onTelmate.vm("app1")), appLeave, scripts.Leave)
 	const lastPrepare = `terraform_data.k3s_prepare["controller3"]`
-	for command, want := range map[string]string{join["prepare-again"]: lastPrepare, join["bootstrap-again"]: controllersPhase, leave["teardown-again"]: lastPrepare} {
+	for _, c := range [][2]string{{join["prepare-again"], lastPrepare}, {join["bootstrap-again"], controllersPhase}, {leave["prepare-again"], lastPrepare}} {
+		command, want := c[0], c[1]
 		addresses := strings.Split(strings.ReplaceAll(command, "'", ""), " -replace=")[1:]
-		if run := threeControllers.then(t, threeControllers, addresses...); !slices.Contains(run.Replaced, want) {
-			t.Errorf("%q does not run %s", command, want)
+		if run := threeControllers.then(t, threeControllers, addresses...); !slices.Contains(run.Replaced, want) || len(departures(t, run)) > 0 {
+			t.Errorf("%q does not run %s, or runs a destroy step", command, want)
 		}
 	}
 }

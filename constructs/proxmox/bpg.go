@@ -60,12 +60,12 @@ func (b bpg) Make(scope constructs.Construct, order machine.Order) (machine.Grou
 	guards, after := map[tf.Address]tfblocks.Guard{}, tfblocks.Addresses(order.After)
 	for _, node := range order.Nodes {
 		v := bpgDialect.vmOf(b.config, order, node)
-		guards[v.address] = v.guard(bpgRemembered, bpgIgnored(v), after)
 		arguments := b.arguments(order, v, images[v.Host])
 		arguments.Provider, arguments.Initialization.UserAccount.Keys = configured, keys
+		resource := bpgvm.NewVirtualEnvironmentVm(scope, v.constructID(), arguments)
+		guards[v.address] = v.guard(resource, bpgRemembered, bpgIgnored(v), after)
 		// The provider does not read a clone's SMBIOS UUID.
-		identity := pve.BPG.MACAddress
-		group.Machines = append(group.Machines, v.machine(bpgvm.NewVirtualEnvironmentVm(scope, v.constructID(), arguments), identity))
+		group.Machines = append(group.Machines, v.machine(resource, pve.BPG.MACAddress))
 	}
 	tfblocks.AddGuards(scope, "guards", guards)
 	return group, nil

@@ -3,6 +3,8 @@ package proxmox
 import (
 	"strings"
 
+	"github.com/hashicorp/terraform-cdk-go/cdktf"
+
 	"github.com/cdk3s/cdk3s/internal/tf"
 	"github.com/cdk3s/cdk3s/internal/tf/tfarg"
 	"github.com/cdk3s/cdk3s/internal/tf/tfblocks"
@@ -23,14 +25,14 @@ type remembered struct {
 //
 // A provider finds its VM by the VMID alone. One that has neither the node's
 // name nor its address is a stranger's, and must not be changed or deleted.
-func (v vm) guard(self remembered, ignored []string, after []tf.Address) tfblocks.Guard {
+func (v vm) guard(resource cdktf.TerraformResource, self remembered, ignored []string, after []tf.Address) tfblocks.Guard {
 	isStranger := tf.Exprf(`try(%s, %s) != %[2]s && try(%s, "") != %s`, ownHostname, v.label(), self.address, tf.Text(v.Address))
 	message := tf.Exprf(`"VM ${%s} is called ${try(self.name, "")}, and has neither the name nor the address of ${%s}. `+
-		`If it has only taken the VMID, give the node a free one and run: terraform state rm ${%s}. Otherwise undo the edit."`,
+		`If you have edited both, undo one edit for now. If it has only taken the VMID, give the node a free one and run: terraform state rm ${%s}"`,
 		self.vmid, tf.Text(v.Name), tf.Text(v.address))
 	lifecycle := v.lifecycle(self, ignored)
 	lifecycle.Postconditions = append(lifecycle.Postconditions, tf.Condition{Holds: tf.Exprf("!(%s)", isStranger), Message: message.Template()})
-	return tfblocks.Guard{Lifecycle: lifecycle, DependsOn: after, Provisioners: tf.Refuse(tf.Exprf("%s ? [%s] : []", isStranger, message))}
+	return tfblocks.Guard{Lifecycle: lifecycle, DependsOn: after, Resource: resource, Provisioners: tf.Refuse(tf.Exprf("%s ? [%s] : []", isStranger, message))}
 }
 
 // Proxmox gives the guest the first label of the VM's name.

@@ -205,3 +205,12 @@ func TestTheCallersProvider(t *testing.T) {
 		}
 	}
 }
+
+// Terraform refuses a destroy provisioner beside a connection that refers to anything but self.
+func TestAVMWithAConnectionHasNoDestroyProvisioner(t *testing.T) {
+	stack := stacktest.New()
+	vms := newFixture(nil).mustMake(t, stack, proxmox.BPG, "").Machines
+	vms[1].Resource.SetConnection(&cdktf.SSHProvisionerConnection{Type: new("ssh"), Host: new("${var.host}")})
+	vms[2].Resource.AddOverride(new("connection.host"), "${var.host}")
+	stacktest.Synth(t, stack).Expect(bpgVM, map[string]string{"app1/provisioner": unset, "app2/provisioner": unset, "app3/provisioner/0/remote-exec/when": "destroy"})
+}

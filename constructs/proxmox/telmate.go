@@ -74,7 +74,7 @@ func (t telmate) Make(scope constructs.Construct, order machine.Order) (machine.
 		arguments := t.arguments(order, v)
 		arguments.Provider = configured
 		resource := vmqemu.NewVmQemu(scope, v.constructID(), arguments)
-		guard := v.guard(telmateRemembered, slices.Concat(telmateAlwaysIgnored, t.ignoredOfDisks(v)), after)
+		guard := v.guard(resource, telmateRemembered, slices.Concat(telmateAlwaysIgnored, t.ignoredOfDisks(v)), after)
 		guard.Dynamic = map[string]tfblocks.Late{"disk": func() tf.Dynamic { return freeSlots(resource) }}
 		guards[v.address] = guard
 		group.Machines = append(group.Machines, v.machine(resource, "smbios[0].uuid"))

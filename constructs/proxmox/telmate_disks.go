@@ -10,6 +10,7 @@ import (
 	"github.com/cdk3s/cdk3s/internal/proxmox/pve"
 	"github.com/cdk3s/cdk3s/internal/tf"
 	"github.com/cdk3s/cdk3s/internal/tf/tfarg"
+	"github.com/cdk3s/cdk3s/internal/tf/tfblocks"
 )
 
 // disks are in the order that the provider reads them back: IDE, SATA, SCSI, VirtIO.
@@ -48,8 +49,7 @@ var declaredSlot = regexp.MustCompile(`(?i)"slot":"(scsi|virtio)(\d+)"`)
 // alone. It would otherwise detach what a person or a CSI driver has put there.
 // A slot may be declared only once, so users' own disks and overrides count.
 func freeSlots(resource *vmqemu.VmQemu) tf.Dynamic {
-	overrides, _ := resource.RawOverrides().(map[string]any)
-	declared, _ := json.Marshal([]any{resource.DiskInput(), overrides["disk"]})
+	declared, _ := json.Marshal([]any{resource.DiskInput(), tfblocks.Override(resource, "disk")})
 	next := map[string]int{}
 	for _, match := range declaredSlot.FindAllStringSubmatch(string(declared), -1) {
 		number, _ := strconv.Atoi(match[2])

@@ -53,11 +53,10 @@ func (r *Rollout) diskDrift() tf.Data { return tf.Data{Input: now, Lifecycle: ke
 // which wait for it.
 func (r *Rollout) diskCheck() tf.Data {
 	skipped := node.Names(slices.DeleteFunc(r.ownNodes(), func(n spec.Node) bool { return !n.Skipped }))
-	// terraform import needs the keys too, where a baseline that the state lacks is
-	// unknown. Only then does the conditional not turn its 1 into a string.
+	// terraform import needs the keys too, and does not know a baseline that is not yet in the state.
 	baseline := r.Exprf("terraform_data.@disk_baseline[name].input.edit")
 	r.local("edited_disks", r.Exprf("{for name, disks in local.@disks : name => disks "+
-		"if (true ? 1 : %s) == 1 ? false : !contains(%s, name) && terraform_data.@disk_edits[name].input != %[1]s}", baseline, tf.Tuple(tf.Texts(skipped))))
+		"if %s ? false : !contains(%s, name) && terraform_data.@disk_edits[name].input != %s}", tf.IsUnknown(baseline), tf.Tuple(tf.Texts(skipped)), baseline))
 	values := r.Exprf(`local.@context, each.value, {node = each.key, "detaches-others" = %s ? "true" : "", `+
 		`drifted = terraform_data.@disk_drift.input == plantimestamp() ? "true" : "", `+
 		`unchecked = "terraform apply '-replace=terraform_data.@disk_baseline[${jsonencode(each.key)}]'"}`, tf.Bool(r.Proxmox.DetachesOthers))
@@ -105,14 +104,13 @@ func (r *Rollout) diskConditions() []tf.Condition {
 		agreed = r.address("disks_changed")
 	}
 	// A plan has all of these. A refresh or an import has only what is in the state.
-	r.local("new_vms", r.Exprf("try({for name, leave in merge(terraform_data.@leave_controller, terraform_data.@leave_worker) : name => leave.input.born == plantimestamp()}, {})"))
 	r.local("unasked", r.Exprf(`try([for name, changed in local.@disk_witnesses : name if changed == plantimestamp() && !local.@new_vms[name] `+
 		`&& terraform_data.@disk_baseline[name].input.at != plantimestamp() && try(%s[name].input.at, "") != plantimestamp()], [])`, agreed))
 	r.local("asked_in_vain", r.Exprf(`try([for name, check in terraform_data.@disk_check : name if check.input.at == plantimestamp() && local.@new_vms[name]], [])`))
 	vm, _, _ := strings.Cut(r.Machines[0].ResourceAddress, ".")
 	return []tf.Condition{{
 		Holds: r.Exprf("length(local.@unasked) == 0"),
-		Message: tf.Templatef("This plan would change the disks of %s, which no new edit asks for: they were changed in Proxmox, or an apply was cut off. "+
+		Message: tf.Templatef("This plan may change the disks of %s, which no new edit asks for: they were changed in Proxmox, or an apply or a destroy was cut off. "+
 			"If a disk is larger than described, or a data disk has another storage or format, make the description match; cdk3s doctor says how. "+
 			"Otherwise let the nodes check the change, with: %s%s",
 			r.Exprf(`join(", ", local.@unasked)`), again(r.address("disk_drift")),

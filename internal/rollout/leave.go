@@ -16,11 +16,7 @@ func leave(role node.Role) func(*Rollout) tf.Data {
 	return func(r *Rollout) tf.Data {
 		input := r.clusterMemory()
 		input["hostname"], input["address"] = r.Exprf("local.@nodes[each.key].hostname"), r.eachAddress()
-		input["born"] = now
-		body := tf.Data{
-			ForEach: tf.Set(node.Names(r.With(role))...), Input: input, Triggers: r.eachMachine(),
-			Lifecycle: tf.Lifecycle{IgnoreChanges: tf.Ignored{Arguments: []string{"input.born"}}},
-		}
+		body := tf.Data{ForEach: tf.Set(node.Names(r.With(role))...), Input: input, Triggers: r.eachMachine()}
 		if !r.Operations.Abandon {
 			body.Provisioners = tf.OnDestroy(r.departure(role)...)
 		}
@@ -36,7 +32,7 @@ func (r *Rollout) departure(role node.Role) []tf.Provisioner {
 	via := tf.Exprf("%s[0]", hosts)
 
 	known := r.Standalone(role)
-	known["queue"], known["teardown-again"] = "leave", string(again(r.instance("teardown", teardownKey)))
+	known["queue"], known["prepare-again"] = "leave", string(r.prepareAgain())
 	var fields []tf.Expr
 	for _, name := range slices.Sorted(maps.Keys(known)) {
 		fields = append(fields, tf.Exprf("%s = %s", tf.Text(name), tf.Text(known[name])))

@@ -70,5 +70,5 @@ func (r *Rollout) guardOnlyController() {
 	vm := r.Machines[slices.IndexFunc(r.Machines, machine.Machine.IsController)]
 	host := tf.Exprf("try(%s, %s)", r.Proxmox.Address, tf.Text(vm.Address))
 	release := r.runAlone(scripts.Release, host, tf.Exprf("{hostname = %s}", tf.Text(vm.Hostname)))
-	tfblocks.AddGuards(r.scope, "release", map[tf.Address]tfblocks.Guard{tf.Address(vm.ResourceAddress): {Provisioners: tf.OnDestroy(release)}})
+	tfblocks.AddGuards(r.scope, "release", map[tf.Address]tfblocks.Guard{tf.Address(vm.ResourceAddress): {Resource: vm.Resource, Provisioners: tf.OnDestroy(release)}})
 }

@@ -17,9 +17,11 @@ var phases = []phase{
 	{name: "disk_baseline", body: (*Rollout).diskBaseline, only: onProxmox},
 	{name: "disk_drift", body: (*Rollout).diskDrift, only: onProxmox},
 	{name: "disk_check", body: (*Rollout).diskCheck, only: onProxmox, after: names{"pins"}, isConstruct: true},
-
-	{name: machines, after: names{"pins", "disk_sizes", "disk_check"}},
 	{name: "made_with", body: (*Rollout).madeWith},
+	// The VMs wait for the CAs, so that a destroy which stops halfway keeps them.
+	{name: "secrets", body: (*Rollout).secrets, isConstruct: true},
+
+	{name: machines, after: names{"pins", "disk_sizes", "disk_check", "secrets"}},
 
 	// These act on destroy, and so in reverse: workers leave before controllers,
 	// so that none leaves through one that is on its way out. No node joins
@@ -29,9 +31,9 @@ var phases = []phase{
 	{name: "leave_worker", body: leave(node.Worker), after: names{"leave_controller"}},
 	{name: "teardown", body: (*Rollout).teardown, after: names{"leave_controller", "leave_worker"}, mark: teardownMark},
 
+	{name: "variables", body: (*Rollout).checkVariables, only: hasVariables},
 	// A new teardown means that a destroy has left its mark, which prepare clears.
-	{name: "secrets", body: (*Rollout).secrets},
-	{name: "prepare", body: (*Rollout).prepare, after: names{"secrets", "made_with"}, againAfter: names{"teardown"}, mark: prepareMark},
+	{name: "prepare", body: (*Rollout).prepare, after: names{"variables"}, againAfter: names{"teardown"}, mark: prepareMark},
 	{name: "birth", body: (*Rollout).birth, after: names{"prepare"}},
 	{name: "bootstrap", body: (*Rollout).bootstrap, after: names{"birth"}},
 	{name: "controllers", body: (*Rollout).controllers, againAfter: names{"bootstrap", "prepare"}},

@@ -66,15 +66,16 @@ func (r *Rollout) pins() tf.Data {
 // birth comes just before a cluster may start, so a first deploy that got less far
 // can be corrected. In a state of release 1, the first phase holds these pins too.
 func (r *Rollout) birth() tf.Data {
-	return tf.Data{
-		Input:     tf.Object{"at": now, "pins": r.Exprf("merge(local.@pins, terraform_data.@pins.input)")},
-		Lifecycle: keepInput(append(r.pinConditions(r.clusterPins(), "self.input.pins"), r.sameSecrets())...),
+	conditions := r.pinConditions(r.clusterPins(), "self.input.pins")
+	if len(r.lasting) > 0 {
+		conditions = append(conditions, r.sameSecrets())
 	}
+	return tf.Data{Input: tf.Object{"at": now, "pins": r.Exprf("merge(local.@pins, terraform_data.@pins.input)")}, Lifecycle: keepInput(conditions...)}
 }
 
-// madeWith remembers the settings that the VMs were made with.
+// madeWith is new when a setting changes that the VMs were made with.
 func (r *Rollout) madeWith() tf.Data {
-	return tf.Data{Input: r.vmPins().values(), Triggers: r.Exprf("sha256(jsonencode(local.@machines))"), Lifecycle: keepInput()}
+	return tf.Data{Input: now, Triggers: r.vmPins().values(), Lifecycle: keepInput()}
 }
 
 // Once there is a cluster, the pins of its birth say why this cannot change.
@@ -83,10 +84,10 @@ func (r *Rollout) madeWithCondition() tf.Condition {
 	for i, vm := range r.Machines {
 		addresses[i] = tf.Address(vm.ResourceAddress)
 	}
-	changed := r.Exprf("[for field, was in terraform_data.@made_with.input : field if was != local.@pins[field]]")
+	isEdited := r.Exprf("terraform_data.@made_with.input == plantimestamp() && terraform_data.@secrets.input != plantimestamp()")
 	return tf.Condition{
-		Holds: r.Exprf("terraform_data.@birth.input.at != plantimestamp() || length(%s) == 0", changed),
-		Message: tf.Templatef("The VMs were made with another %s. No cluster was started on them, so they can be made anew. "+
-			"Set operations.abandon: true for one apply, and run: %s", tf.Exprf(`join(" and ", %s)`, changed), again(addresses...)),
+		Holds: r.Exprf("!(%s) || terraform_data.@birth.input.at != plantimestamp() || !contains(values(local.@new_vms), false)", isEdited),
+		Message: tf.Templatef("The VMs were made with another ssh.user, network.subnet or network.gateway. If no cluster was ever started on them, they can be made anew. "+
+			"Set operations.abandon: true for one apply, and run: %s", again(addresses...)),
 	}
 }

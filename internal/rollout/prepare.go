@@ -14,15 +14,19 @@ func (r *Rollout) prepare() tf.Data {
 		other := tf.Exprf("[for address in %s : address if address != %s][0]", tf.Tuple(tf.Texts(node.Addresses(live[:2]))), own)
 		steps = append(steps, briefly(r.run(scripts.Watch, other, eachNode)))
 	}
-	var instances []tf.Address
-	for _, controller := range live {
-		instances = append(instances, r.instance("prepare", controller.Name))
-	}
-	r.local("again", node.Values{"prepare-again": again(instances...), "bootstrap-again": again(r.address("bootstrap"))})
+	r.local("again", node.Values{"prepare-again": r.prepareAgain(), "bootstrap-again": again(r.address("bootstrap"))})
 	return tf.Data{
 		ForEach: tf.Set(node.Names(live)...), Triggers: r.Triggers(node.Controller),
 		Provisioners: append(steps, r.upload(own, r.Upload(node.Controller)), r.run(scripts.Prepare, own, eachNode, ownAttempt)),
 	}
+}
+
+func (r *Rollout) prepareAgain() tf.Text {
+	var instances []tf.Address
+	for _, controller := range r.Live(node.Controller) {
+		instances = append(instances, r.instance("prepare", controller.Name))
+	}
+	return again(instances...)
 }
 
 func prepareMark(prepare tf.Address) (string, tf.Expr) { return "prepared", idsOf(prepare) }

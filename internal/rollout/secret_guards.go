@@ -8,17 +8,24 @@ import (
 	"github.com/cdk3s/cdk3s/internal/tf"
 )
 
-// secrets is new in any plan that makes a token or a CA. It also refuses an empty
-// variable, which would restart the nodes with a secret that cannot work.
+// secrets is new in any plan that makes a token or a CA.
 func (r *Rollout) secrets() tf.Data {
-	lifecycle := keepInput()
+	return tf.Data{Input: now, Triggers: node.Digest(tf.Tuple(r.lasting)), Lifecycle: keepInput()}
+}
+
+func hasVariables(r *Rollout) bool { return len(r.variables) > 0 }
+
+// checkVariables refuses an empty one, which would restart the nodes with a secret
+// that cannot work.
+func (r *Rollout) checkVariables() tf.Data {
+	var lifecycle tf.Lifecycle
 	for _, name := range slices.Sorted(maps.Keys(r.variables)) {
 		lifecycle.Preconditions = append(lifecycle.Preconditions, tf.Condition{
 			Holds:   tf.Exprf(`trimspace(%s) != ""`, r.variable(name)),
 			Message: tf.Templatef("The variable %s is empty. Give it its secret, such as with TF_VAR_%[1]s.", tf.Text(name)),
 		})
 	}
-	return tf.Data{Input: now, Triggers: node.Digest(tf.Tuple(r.lasting)), Lifecycle: lifecycle}
+	return tf.Data{Lifecycle: lifecycle}
 }
 
 // sameSecrets is a postcondition of the birth.

@@ -43,6 +43,11 @@ func Tuple[O Operand](operands []O) Expr { return "[" + Commas(operands) + "]" }
 // Set gives a for_each over the keys.
 func Set(keys ...string) Expr { return Exprf("toset(%s)", Tuple(Texts(keys))) }
 
+// IsUnknown tells, at plan time, whether a string is known only after the apply,
+// or is missing from the state. Terraform has no function for that. But try hides
+// the type of such a value, and only then is the 1 not turned into a string.
+func IsUnknown(text Operand) Expr { return Exprf("((true ? 1 : try(%s)) == 1)", text) }
+
 // Join gives the parts with a separator between them.
 func Join[S String](parts []S, separator source) Template {
 	texts := make([]string, len(parts))

@@ -32,7 +32,7 @@ func finished(t *testing.T) *scene {
 func cutOffDestroy(mark, described string) func(*scene) {
 	return func(s *scene) {
 		s.Write(records+"teardown", mark)
-		s.set("described", described, "teardown-again", remedy)
+		s.set("described", described, "prepare-again", remedy)
 	}
 }
 

@@ -35,10 +35,17 @@ type evaluator struct {
 
 func newEvaluator(config *config, prior State) *evaluator {
 	planTime := time.Date(2030, 1, 1, prior.applies, 0, 0, 0, time.UTC)
-	return &evaluator{
+	e := &evaluator{
 		config: config, prior: prior, functions: functions(prior.files, planTime),
 		named: map[string]cty.Value{}, pending: map[string]bool{}, fresh: map[string]bool{}, instances: map[string]instance{},
 	}
+	e.functions["timestamp"] = own(func([]cty.Value) (cty.Value, error) {
+		if !e.applying {
+			return cty.UnknownVal(cty.String), nil
+		}
+		return cty.StringVal(planTime.Add(time.Minute).Format(time.RFC3339)), nil
+	})
+	return e
 }
 
 // value evaluates a source, after all that it refers to. An absent one is null.

@@ -60,32 +60,6 @@ func (b *Blocks) Move(from, to tf.Address) {
 	}
 }
 
-// Guard is what keeps a resource safe.
-type Guard struct {
-	Lifecycle    tf.Lifecycle     `json:"lifecycle,omitzero"`
-	DependsOn    []tf.Address     `json:"depends_on,omitempty"`
-	Provisioners []tf.Provisioner `json:"provisioner,omitempty"`
-	Dynamic      map[string]Late  `json:"dynamic,omitempty"`
-}
-
-// Late gives a dynamic block at synth, after the user's last edit of the resource.
-type Late func() tf.Dynamic
-
-// MarshalJSON writes the block.
-func (l Late) MarshalJSON() ([]byte, error) { return json.Marshal(l()) }
-
-// AddGuards puts guards beside resources that the scope has already. There, a
-// lifecycle or depends_on that a user sets is merged with them, and loses where
-// the two cannot be merged.
-func AddGuards(scope constructs.Construct, id string, guards map[tf.Address]Guard) {
-	b := New(scope, id)
-	b.merges = true
-	for address, guard := range guards {
-		kind, name, _ := strings.Cut(string(address), ".")
-		b.at("resource", kind)[name] = guard
-	}
-}
-
 // Addresses gives the address of each resource.
 func Addresses(resources []cdktf.TerraformResource) []tf.Address {
 	addresses := make([]tf.Address, len(resources))

@@ -42,7 +42,7 @@ check_attached() {
 		;;
 	esac
 	[ -z "$(value detaches-others)" ] || ! has_work ||
-		fail "$1 is somebody else's disk, and the provider would detach it when it changes the disks of $node. Nothing was changed. Drain the node or detach that disk, and apply again"
+		fail "$1 is somebody else's disk, and the provider would detach it when it changes the disks of $node. Nothing was changed. Drain the node or detach that disk, and apply again. If your own program declares it, run: $(value unchecked)"
 }
 
 # check_size DEVICE GIB

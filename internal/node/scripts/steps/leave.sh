@@ -36,7 +36,7 @@ require_cluster_here() {
 
 ! in_teardown || exit 0
 [ ! -f "$state/teardown" ] || [ -z "$(value described)" ] ||
-	fail "an earlier destroy was cut off. Nothing was changed. To go on with it, set operations.abandon: true and destroy again. To keep the cluster, first run: $(value teardown-again)"
+	fail "an earlier destroy was cut off. Nothing was changed. To go on with it, set operations.abandon: true and destroy again. To keep the cluster, first run: $(value prepare-again)"
 require_cluster_here
 [ -n "$(value stays)" ] ||
 	fail "no controller would be left, and the cluster's data would go with this VM. Add controllers and apply first. To be rid of the cluster, destroy it"
