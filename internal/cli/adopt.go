@@ -42,6 +42,7 @@ addresses.`,
 				input, name = file, args[0]
 			}
 			options.Controllers, options.Exclude = splitAtCommas(options.Controllers), splitAtCommas(options.Exclude)
+			options.Addresses = splitAtCommas(options.Addresses)
 			result, err := adopt.Adopt(input, options)
 			if err != nil {
 				return fmt.Errorf("%s: %w", name, err)
@@ -60,6 +61,9 @@ addresses.`,
 	flags.StringVar(&options.ServiceCIDR, "service-cidr", "", "the Services' `RANGE`, if k3s was given one")
 	flags.StringArrayVar(&options.Controllers, "controllers", nil, "the `VMS` that run k3s server (default: by their names)")
 	flags.StringArrayVar(&options.Exclude, "exclude", nil, "the `VMS` that are no nodes of the cluster")
+	flags.StringArrayVar(&options.Addresses, "address", nil, "`VM=ADDRESS` for a VM on DHCP (default: the address that the state recorded)")
+	flags.StringVar(&options.Subnet, "subnet", "", "the nodes' `RANGE`, if no VM has a fixed address (default: their /24)")
+	flags.StringVar(&options.Gateway, "gateway", "", "the router's `ADDRESS`, if no VM names one")
 	return command
 }
 

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"net/netip"
 	"strings"
 
 	"github.com/cdk3s/cdk3s/constructs/spec"
@@ -26,6 +27,10 @@ type Options struct {
 	// Controllers and Exclude select VMs by name, IP address, VMID or Terraform
 	// address. That of a resource or a module selects all VMs in it.
 	Controllers, Exclude []string
+	// Addresses are VM=ADDRESS, for VMs that cloud-init gives none.
+	Addresses []string
+	// Subnet and Gateway are the nodes' network, where cloud-init names none.
+	Subnet, Gateway string
 }
 
 // Result is an adoption, ready to print.
@@ -42,7 +47,11 @@ type adoption struct {
 	Options
 	state
 	// vms are the nodes to be, by IP address.
-	vms         []*vm
+	vms []*vm
+	// templates are the state's other VMs that nodes may be cloned from.
+	templates   []*vm
+	subnet      netip.Prefix
+	gateway     string
 	description stacks.Description
 	// adopted has the addresses of what the description takes over.
 	adopted map[string]bool
@@ -58,7 +67,7 @@ func Adopt(input io.Reader, options Options) (Result, error) {
 		return Result{}, err
 	}
 	a := adoption{Options: options, state: found, adopted: map[string]bool{}}
-	for _, step := range []func(){a.findVMs, a.checkVMs, a.findRoles, a.describe, a.check} {
+	for _, step := range []func(){a.findVMs, a.checkVMs, a.findNetwork, a.findRoles, a.describe, a.check} {
 		if step(); len(a.refusals) > 0 {
 			return Result{}, fmt.Errorf("this cannot be adopted as it is:\n  %s", strings.Join(a.refusals, "\n  "))
 		}
@@ -121,7 +130,10 @@ func (a *adoption) check() {
 			a.caution("%s is left out, so new VMs get the default: %s", field, problem.Message)
 		}
 	}
-	flags := map[string]string{"name": "--name", "k3s.version": "--k3s-version", "k3s.clusterCIDR": "--cluster-cidr", "k3s.serviceCIDR": "--service-cidr"}
+	flags := map[string]string{
+		"name": "--name", "k3s.version": "--k3s-version", "k3s.clusterCIDR": "--cluster-cidr", "k3s.serviceCIDR": "--service-cidr",
+		"network.subnet": "--subnet", "network.gateway": "--gateway",
+	}
 	_, problems = a.description.Check()
 	for _, problem := range problems {
 		if !problem.Warning {

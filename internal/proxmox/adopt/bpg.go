@@ -1,7 +1,10 @@
 package adopt
 
 import (
+	"cmp"
 	"encoding/json"
+	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/cdk3s/cdk3s/constructs/spec"
@@ -12,7 +15,6 @@ import (
 type bpgVM struct {
 	Name     string
 	NodeName string `json:"node_name"`
-	VMID     int    `json:"vm_id"`
 	PoolID   string `json:"pool_id"`
 	Tags     []string
 	Started  *bool
@@ -39,10 +41,21 @@ type bpgVM struct {
 		Bridge string
 		VLAN   int `json:"vlan_id"`
 		MTU    int
+		MAC    string `json:"mac_address"`
 	} `json:"network_device"`
 	HostPCI []struct{}
+	// These have an item for each interface that the guest agent reported.
+	IPv4Addresses [][]string `json:"ipv4_addresses"`
+	MACAddresses  []string   `json:"mac_addresses"`
+	Interfaces    []string   `json:"network_interface_names"`
+	HookScript    string     `json:"hook_script_file_id"`
 
 	Initialization []struct {
+		UserData    string `json:"user_data_file_id"`
+		VendorData  string `json:"vendor_data_file_id"`
+		NetworkData string `json:"network_data_file_id"`
+		MetaData    string `json:"meta_data_file_id"`
+
 		IPConfig []struct {
 			IPv4 []struct{ Address, Gateway string }
 		} `json:"ip_config"`
@@ -62,7 +75,7 @@ func readBPG(v *vm) error {
 	if err := json.Unmarshal(v.attributes, &b); err != nil {
 		return err
 	}
-	v.name, v.host, v.vmid = b.Name, b.NodeName, b.VMID
+	v.name, v.host, v.vmid = b.Name, b.NodeName, v.guestID()
 	v.templateID, v.templateHost = first(b.Clone).VMID, first(b.Clone).NodeName
 	v.resourcePool, v.guestAgent, v.tags = b.PoolID, first(b.Agent).Enabled, b.Tags
 	v.stopped, v.isTemplate = b.Started != nil && !*b.Started, b.Template
@@ -86,5 +99,24 @@ func readBPG(v *vm) error {
 	v.ip, v.gateway = address.Address, address.Gateway
 	v.user, v.keys = account.Username, strings.Split(strings.Join(account.Keys, "\n"), "\n")
 	v.dns, v.searchDomain = dns.Servers, strings.TrimSpace(dns.Domain)
+	v.mac = first(b.NetworkDevice).MAC
+	v.lease = b.lease(v.mac)
+	snippets := []string{cloudInit.UserData, cloudInit.VendorData, cloudInit.NetworkData, cloudInit.MetaData}
+	v.files, v.ownCloudInit = slices.Concat(snippets, []string{b.HookScript}), cmp.Or(snippets...) != ""
 	return nil
+}
+
+// lease gives the first card's address. A running k3s has interfaces of its own.
+func (b bpgVM) lease(mac string) netip.Addr {
+	at := slices.IndexFunc(b.MACAddresses, func(other string) bool { return mac != "" && strings.EqualFold(other, mac) })
+	if at < 0 || len(b.MACAddresses) != len(b.IPv4Addresses) {
+		at = slices.IndexFunc(b.Interfaces, func(name string) bool { return strings.HasPrefix(name, "eth") || strings.HasPrefix(name, "en") })
+	}
+	switch {
+	case len(b.Interfaces) == 0 && at < 0:
+		return firstUsable(slices.Concat(b.IPv4Addresses...)...)
+	case at < 0 || at >= len(b.IPv4Addresses):
+		return netip.Addr{}
+	}
+	return firstUsable(b.IPv4Addresses[at]...)
 }

@@ -1,6 +1,7 @@
 package adopt
 
 import (
+	"cmp"
 	"maps"
 	"net/netip"
 	"regexp"
@@ -35,19 +36,22 @@ func (a *adoption) findVMs() {
 		switch err := provider.read(v); {
 		case err != nil && !slices.ContainsFunc(a.Exclude, v.isCalled):
 			a.refuse(`%s: %s; run "terraform apply -refresh-only" %s`, o.address, wrongType(err), inOldProject)
-		case !v.isTemplate:
+		default:
 			all = append(all, v)
 		}
 	}
+	markTemplates(all)
+	a.templates = filter(all, func(v *vm) bool { return v.isTemplate })
+	a.takeAddresses(all)
 	excluded := a.selected("--exclude", a.Exclude, all)
-	a.vms = filter(all, func(v *vm) bool { return !excluded[v] })
-	slices.SortStableFunc(a.vms, func(v, w *vm) int { return v.prefix().Addr().Compare(w.prefix().Addr()) })
+	a.vms = filter(all, func(v *vm) bool { return !excluded[v] && !v.isTemplate })
+	sortByAddress(a.vms)
 	for _, v := range a.vms {
 		a.adopted[v.address] = true
 	}
 	switch {
 	case len(a.vms) > 0 || len(a.refusals) > 0:
-	case len(all) > 0:
+	case len(all) > len(a.templates):
 		a.refuse("--exclude leaves no VM; exclude fewer")
 	default:
 		a.refuse("the state holds no VM of the type %s; containers and other providers' machines cannot be adopted",
@@ -55,8 +59,23 @@ func (a *adoption) findVMs() {
 	}
 }
 
+// markTemplates finds those that Telmate's state has as ordinary VMs, and gives
+// a clone the VMID of a template that it knows only by name.
+func markTemplates(vms []*vm) {
+	stopped := filter(vms, func(v *vm) bool { return v.stopped || v.isTemplate })
+	for _, v := range vms {
+		// A stopped node may have the VMID of a template that is gone.
+		i := slices.IndexFunc(stopped, func(source *vm) bool {
+			return source != v && (v.templateName != "" && v.templateName == source.name || v.templateID != 0 && v.templateID == source.vmid && !source.ipv4().IsValid())
+		})
+		if i >= 0 {
+			stopped[i].isTemplate, v.templateID = true, stopped[i].vmid
+		}
+	}
+}
+
 func (v *vm) isCalled(word string) bool {
-	return slices.Contains([]string{v.name, v.hostname(), v.address, v.prefix().Addr().String(), strconv.Itoa(v.vmid)}, word) ||
+	return slices.Contains([]string{v.name, v.hostname(), v.address, v.ipv4().String(), strconv.Itoa(v.vmid)}, word) ||
 		strings.HasPrefix(v.address, word+"[") || strings.HasPrefix(v.address, word+".")
 }
 
@@ -77,27 +96,45 @@ func (a *adoption) selected(flag string, words []string, vms []*vm) map[*vm]bool
 
 // checkVMs refuses VMs that no description could leave as they are.
 func (a *adoption) checkVMs() {
+	// The other remedies are applies, which could destroy such a VM.
+	if a.refuseTwins(); len(a.refusals) > 0 {
+		return
+	}
 	for _, v := range a.vms {
 		for _, fault := range v.faults() {
 			a.refuse("%s (%s): %s", v.address, usertext.Quote(v.name), fault)
 		}
 	}
-	addressed := filter(a.vms, func(v *vm) bool { return !v.deposed && v.prefix().Addr().Is4() })
+	addressed := filter(a.vms, func(v *vm) bool { return !v.deposed && v.ipv4().IsValid() })
 	a.refuseDiffering("providers", a.vms, func(v *vm) string { return providers[v.kind].source })
 	a.refuseDiffering("provider aliases, which may be different Proxmox clusters", a.vms, func(v *vm) string {
 		_, alias := v.configuration()
 		return "proxmox." + alias
 	})
 	a.refuseDiffering("SSH users", a.vms, func(v *vm) string { return v.user })
-	a.refuseDiffering("subnets", addressed, func(v *vm) string { return v.prefix().Masked().String() })
+	a.refuseDiffering("subnets", filter(addressed, (*vm).isStatic), func(v *vm) string { return v.static().Masked().String() })
 	a.refuseDiffering("gateways", addressed, func(v *vm) string { return v.gateway })
 	a.refuseShared("hostname", addressed, (*vm).hostname)
-	a.refuseShared("IP address", addressed, func(v *vm) string { return v.prefix().Addr().String() })
-	if len(addressed) > 0 && usual(addressed, func(v *vm) string { return v.gateway }) == "" {
-		a.refuse("%s: no gateway is set, and a description needs one; set it %s, and apply", names(addressed), inOldProject)
-	}
+	a.refuseShared("IP address", addressed, func(v *vm) string { return v.ipv4().String() })
 	if len(a.refusals) > 0 {
 		a.refuse("A VM that is no node of the cluster can be left out with --exclude NAME.")
+	}
+}
+
+// refuseTwins refuses two resources for one VM, as a failed create leaves them
+// once Proxmox has given the VMID out again.
+func (a *adoption) refuseTwins() {
+	groups := groupBy(filter(a.vms, func(v *vm) bool { return v.vmid != 0 }), func(v *vm) string { return strconv.Itoa(v.vmid) + " " + v.provider })
+	for _, key := range slices.Sorted(maps.Keys(groups)) {
+		twins := groups[key]
+		switch resources := groupBy(twins, func(v *vm) string { return v.address }); {
+		case len(resources) > 1:
+			a.refuse(`%s are one VM (%d), so destroying either destroys it. See in Proxmox which it is, and run "terraform state rm" on the other %s`,
+				strings.Join(column(twins, func(v *vm) string { return v.hostname() + " (" + v.address + ")" }), " and "), twins[0].vmid, inOldProject)
+		case len(twins) > 1:
+			a.refuse(`%s has a deposed copy with its own VMID (%d), so any apply would destroy the VM. Run "terraform state rm" on it %s, and import it again`,
+				twins[0].address, twins[0].vmid, inOldProject)
+		}
 	}
 }
 
@@ -116,12 +153,12 @@ func (v *vm) faults() []string {
 	if !validHostname.MatchString(v.hostname()) {
 		faults = append(faults, "its name gives no valid hostname; name it as its Kubernetes Node is named "+inOldProject+", and apply")
 	}
-	const fix = "; give it the IPv4 address that it has now as a fixed one " + inOldProject + ", and apply"
+	fix := ", and the state has not recorded one; pass --address " + usertext.ShellWord(cmp.Or(v.hostname(), v.address)+"=ADDRESS")
 	switch _, err := netip.ParseAddr(v.gateway); {
-	case strings.EqualFold(v.ip, "dhcp"):
+	case !v.ipv4().IsValid() && strings.EqualFold(v.ip, "dhcp"):
 		faults = append(faults, "it gets its address by DHCP"+fix)
-	case !v.prefix().Addr().Is4():
-		faults = append(faults, "cloud-init gives its first network card no IPv4 address with a prefix length"+fix)
+	case !v.ipv4().IsValid():
+		faults = append(faults, "cloud-init gives its first network card no IPv4 address"+fix)
 	case err != nil && v.gateway != "":
 		faults = append(faults, "its gateway is not an IP address; correct it "+inOldProject+", and apply")
 	}

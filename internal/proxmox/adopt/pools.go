@@ -120,9 +120,9 @@ func (a *adoption) pool(name string, members map[int]*vm) spec.Pool {
 	vms := column(numbers, func(number int) *vm { return members[number] })
 	starts := map[*vm]netip.Addr{}
 	for number, v := range members {
-		starts[v] = firstAddress(v.prefix(), number)
+		starts[v] = firstAddress(netip.PrefixFrom(v.ipv4(), a.subnet.Bits()), number)
 	}
-	start := cmp.Or(usual(vms, func(v *vm) netip.Addr { return starts[v] }), vms[0].prefix().Masked().Addr().Next())
+	start := cmp.Or(usual(vms, func(v *vm) netip.Addr { return starts[v] }), a.subnet.Addr().Next())
 
 	implied := defaults().Nodes[0]
 	cores := cmp.Or(usual(vms, func(v *vm) int { return v.cores }), implied.Cores)
@@ -155,7 +155,7 @@ func (a *adoption) pool(name string, members map[int]*vm) spec.Pool {
 			DiskGiB: unless(v.systemDisk().sizeGiB, size), Storage: unless(v.systemDisk().storage, storage),
 		}
 		if starts[v] != start {
-			own.Address = v.prefix().Addr().String()
+			own.Address = v.ipv4().String()
 		}
 		if !alike {
 			own.DataDisks = v.describedDisks()

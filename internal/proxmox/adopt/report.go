@@ -1,6 +1,7 @@
 package adopt
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -24,16 +25,20 @@ func (a *adoption) report() string {
 	name := a.description.Name
 	stateFile := path.Base(a.description.DefaultState())
 	others := a.others()
-	section("The first apply would DESTROY the rest of the state. To keep a resource, take it out of the copy from step 2:", "", column(others, func(o object) string {
+	section("The first apply would DESTROY the rest of the state. To keep a resource, take it out of the copy from step 2:", "", column(others, func(o leftover) string {
 		line := "terraform state rm -state=" + stateFile + " " + usertext.ShellWord(o.address)
-		if o.needsOwnProvider() {
-			line += "  # required: the stack lacks its provider block"
+		if o.need != "" {
+			line += "  # required: " + o.need
 		}
 		return line
 	}))
+	var required string
+	if slices.ContainsFunc(others, func(o leftover) bool { return o.need != "" }) {
+		required = " Before any apply, run each line above that is marked required, or the apply harms the cluster."
+	}
 	section("Next:", "", []string{
 		"1. Save the description as cluster.yaml in a new folder.",
-		"2. Copy the state there as " + stateFile + ", and keep the original. With a backend in the description, use \"terraform state push\" after init.",
+		"2. Copy the state there as " + stateFile + ", and keep the original. With a backend in the description, use \"terraform state push\" after init." + required,
 		"3. Run cdk3s there, then terraform -chdir=cdktf.out/stacks/" + name + " with init and plan. The plan must add only terraform_data, and touch no VM.",
 		"4. Apply. The output kubeconfig_command fetches a kubeconfig.",
 		"5. Never apply or destroy the old project again while its state holds these VMs.",
@@ -41,18 +46,31 @@ func (a *adoption) report() string {
 	return text.String()
 }
 
-// others lists what the description does not take over. A resource stands for
-// its instances unless one of them is adopted.
-func (a *adoption) others() []object {
+// leftover is what the description does not take over.
+type leftover struct {
+	address string
+	// need says why it must not be destroyed, if so.
+	need string
+}
+
+// others lets a resource stand for its instances unless one of them is adopted.
+func (a *adoption) others() []leftover {
 	split := map[string]bool{}
 	for _, o := range a.objects {
 		split[o.resource] = split[o.resource] || a.adopted[o.address]
 	}
-	others := filter(a.objects, func(o object) bool { return !a.adopted[o.address] })
-	for i, o := range others {
-		if !split[o.resource] {
-			others[i].address = o.resource
+	var others []leftover
+	uses := a.uses()
+	for _, o := range filter(a.objects, func(o object) bool { return !a.adopted[o.address] }) {
+		address := o.resource
+		if split[o.resource] {
+			address = o.address
 		}
+		if len(others) == 0 || others[len(others)-1].address != address {
+			others = append(others, leftover{address: address})
+		}
+		last := &others[len(others)-1]
+		last.need = cmp.Or(last.need, a.whyNeeded(o, uses))
 	}
-	return slices.CompactFunc(others, func(o, p object) bool { return o.address == p.address })
+	return others
 }

@@ -26,8 +26,8 @@ func defaults() spec.Resolved {
 
 func (a *adoption) describeNetwork() {
 	a.description.Network = spec.Network{
-		Subnet:       a.vms[0].prefix().Masked().String(),
-		Gateway:      usual(a.vms, func(v *vm) string { return v.gateway }),
+		Subnet:       a.subnet.String(),
+		Gateway:      a.gateway,
 		DNS:          strings.Fields(commonest(a.vms, func(v *vm) string { return strings.Join(v.dns, " ") })),
 		SearchDomain: commonest(a.vms, func(v *vm) string { return v.searchDomain }),
 	}
@@ -100,10 +100,22 @@ func (a *adoption) describeProxmox() {
 
 	a.cautionOf("These VMs have other network cards or PCI devices than the description gives a new or rebuilt node: %s. See extraNICs and pciDevices.",
 		func(v *vm) bool { return v.passthrough || len(v.cards) > 1 || len(v.cards) == 1 && v.cards[0] != card })
+	a.cautionOfBootDisks()
+	a.cautionOf("These VMs have cloud-init snippets, which a new or rebuilt node does not get: %s. Put what the nodes need of them into the template.",
+		func(v *vm) bool { return v.ownCloudInit })
 	a.cautionOf("These VMs are stopped, and Terraform will not start them: %s. Start them, or list their nodes in operations.skip.",
 		func(v *vm) bool { return v.stopped })
 	a.cautionOf("These VMs came from a provider block with an alias or in a module: %s. The stack's own provider must reach the same Proxmox cluster.",
 		func(v *vm) bool { return v.needsOwnProvider() })
+}
+
+func (a *adoption) cautionOfBootDisks() {
+	bySlot := groupBy(a.vms, func(v *vm) string { return cmp.Or(v.systemDisk().slot, pve.BootDisk) })
+	delete(bySlot, pve.BootDisk)
+	for _, slot := range slices.Sorted(maps.Keys(bySlot)) {
+		a.caution("These VMs boot from %s, so their template will not serve new nodes, which need %s: %s. "+
+			"Before you add or rebuild a node, set proxmox.template to one that boots from %[2]s.", slot, pve.BootDisk, names(bySlot[slot]))
+	}
 }
 
 func (a *adoption) cautionOf(format string, applies func(*vm) bool) {
@@ -139,6 +151,16 @@ func (a *adoption) describeTemplates(config *proxmox.Config) {
 			config.TemplateHost = unless(usual(clones, func(v *vm) string { return cmp.Or(v.templateHost, v.host) }), config.Hosts[0])
 		}
 		return
+	}
+	if len(a.templates) == 1 && a.templates[0].vmid != 0 && !taken[a.templates[0].vmid] {
+		config.Template = a.templates[0].vmid
+		a.guess("proxmox.template is %d, the state's only template. Only new VMs use it.", config.Template)
+		return
+	}
+	for _, o := range a.objects {
+		if guestKind.MatchString(o.kind) {
+			taken[o.guestID()] = true
+		}
 	}
 	for config.Template = guessedTemplate; taken[config.Template]; {
 		config.Template++

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"math"
-	"path"
 	"regexp"
 	"strconv"
 	"strings"
@@ -33,12 +32,16 @@ type telmateVM struct {
 	// Disks nests a block for each bus, slot and kind of drive.
 	Disks   []map[string][]map[string][]struct{ Disk []telmateDisk }
 	Network []struct {
-		Bridge   string
-		Tag, MTU int
+		Bridge, Macaddr string
+		Tag, MTU        int
 	}
 	HostPCI, PCI, PCIs []struct{}
 
 	Ipconfig0, CIUser, SSHKeys, Nameserver, Searchdomain string
+	// CICustom is a list such as user=local:snippets/a.yaml,meta=….
+	CICustom    string
+	DefaultIPv4 string `json:"default_ipv4_address"`
+	SSHHost     string `json:"ssh_host"`
 }
 
 type telmateCPU struct {
@@ -66,10 +69,9 @@ func readTelmate(v *vm) error {
 	if err := json.Unmarshal(v.attributes, &t); err != nil {
 		return err
 	}
-	// The id is host/qemu/vmid, and is there when the VMID was left to Proxmox.
+	// The id is host/qemu/vmid.
 	idHost, _, _ := strings.Cut(t.ID, "/")
-	idNumber, _ := strconv.Atoi(path.Base(t.ID))
-	v.name, v.host, v.vmid = t.Name, cmp.Or(t.CurrentNode, idHost, t.TargetNode), cmp.Or(idNumber, t.VMID)
+	v.name, v.host, v.vmid = t.Name, cmp.Or(t.CurrentNode, idHost, t.TargetNode), v.guestID()
 	v.templateID, v.templateName = t.CloneID, t.Clone
 	v.resourcePool, v.guestAgent = t.Pool, t.Agent == 1
 	v.tags = strings.FieldsFunc(t.Tags, func(r rune) bool { return strings.ContainsRune(";, ", r) })
@@ -91,6 +93,12 @@ func readTelmate(v *vm) error {
 			v.ip = value
 		case "gw":
 			v.gateway = value
+		}
+	}
+	v.mac, v.lease = first(t.Network).Macaddr, firstUsable(t.DefaultIPv4, t.SSHHost)
+	for setting := range strings.SplitSeq(t.CICustom, ",") {
+		if _, file, found := strings.Cut(setting, "="); found {
+			v.files, v.ownCloudInit = append(v.files, strings.TrimSpace(file)), true
 		}
 	}
 	v.user, v.keys = t.CIUser, strings.Split(t.SSHKeys, "\n")

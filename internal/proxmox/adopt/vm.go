@@ -39,6 +39,14 @@ type vm struct {
 	ip, gateway        string
 	user, searchDomain string
 	keys, dns          []string
+	// mac is the first card's. lease is its address as the guest reported it, or
+	// as a flag says.
+	mac   string
+	lease netip.Addr
+	// files are the volumes that the VM reads at its start, such as snippets.
+	files []string
+	// ownCloudInit is set where a snippet takes the place of Proxmox's data.
+	ownCloudInit bool
 
 	// A template is known by its VMID or, to Telmate, by its name.
 	templateID                 int
@@ -69,11 +77,6 @@ func (v *vm) orderDisks(bootOrder []string) {
 func (v *vm) hostname() string {
 	label, _, _ := strings.Cut(v.name, ".")
 	return strings.ToLower(label)
-}
-
-func (v *vm) prefix() netip.Prefix {
-	prefix, _ := netip.ParsePrefix(v.ip)
-	return prefix
 }
 
 func (v *vm) systemDisk() disk { return first(v.disks) }
