@@ -3,6 +3,7 @@ package tf
 import (
 	"regexp"
 	"strings"
+	"unicode/utf8"
 )
 
 // Text is literal text, such as a user's. It is never read as a template, but
@@ -51,8 +52,29 @@ func (t Text) Template() Template {
 	return Template(template.String() + literal(text[end:]))
 }
 
-// MarshalText writes the template into JSON.
-func (t Text) MarshalText() ([]byte, error) { return []byte(t.Template()), nil }
+const (
+	longText, pieceLength = 64 << 10, 4 << 10
+	// CDKTF's token for a number ends so.
+	numberTokenEnd = "e+289"
+)
+
+// MarshalText writes the template into JSON. Terraform parses a template in a
+// time that grows with the square of its lines, so a long text becomes a row of
+// string literals. CDKTF would not resolve a token inside one.
+func (t Text) MarshalText() ([]byte, error) {
+	if len(t) <= longText || HasToken(string(t)) || strings.Contains(string(t), numberTokenEnd) {
+		return []byte(t.Template()), nil
+	}
+	var template []byte
+	for t != "" {
+		end := min(pieceLength, len(t))
+		for end < len(t) && !utf8.RuneStart(t[end]) {
+			end++
+		}
+		template, t = append(template, t[:end].Expr().Template()...), t[end:]
+	}
+	return template, nil
+}
 
 var quoter = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`, "${", "$${", "%{", "%%{")
 

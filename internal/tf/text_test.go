@@ -61,3 +61,22 @@ func TestQuotedTextComesBack(t *testing.T) {
 		}
 	}
 }
+
+func TestLongTextComesBackFromShortLiterals(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	var text strings.Builder
+	for text.Len() < 4*longText {
+		text.WriteString(awkwardText(random))
+	}
+	template, err := Text(text.String()).MarshalText()
+	if err != nil {
+		t.Fatal(err)
+	}
+	expression, parsed := hclsyntax.ParseTemplate(template, "", hcl.InitialPos)
+	if evaluate(t, expression, parsed, "the long text") != text.String() {
+		t.Error("the text has changed")
+	}
+	if parts := len(expression.(*hclsyntax.TemplateExpr).Parts); parts < text.Len()/(2*pieceLength) {
+		t.Errorf("got only %d literals", parts)
+	}
+}
