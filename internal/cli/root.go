@@ -26,7 +26,7 @@ var errReported = errors.New("reported")
 
 // Run runs the command, and returns its exit status.
 func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	// jsii unpacks its runtime into a temporary folder as soon as it is linked in.
+	// This removes the temporary folder of jsii's runtime.
 	defer jsii.Close()
 	root := newRoot()
 	root.SetArgs(args)

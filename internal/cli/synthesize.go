@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +16,7 @@ import (
 	"github.com/aws/jsii-runtime-go"
 	"github.com/hashicorp/terraform-cdk-go/cdktf"
 
+	"github.com/cdk3s/cdk3s/internal/cli/lazyjsii"
 	"github.com/cdk3s/cdk3s/internal/tf/tfblocks"
 	"github.com/cdk3s/cdk3s/stacks"
 )
@@ -24,9 +26,18 @@ const (
 	manifestFile = "manifest.json"
 
 	oldestNode, newestNode = 18, 60
+
+	// probeBytes is about what jsii and CDKTF unpack.
+	probeBytes = 12 << 20
 )
 
 var errNoNode = errors.New(`synth needs Node.js 20 or later, and there is no node on the PATH; install it from nodejs.org ("cdk3s check" works without it)`)
+
+// All bindings have registered with jsii by now.
+func init() {
+	lazyjsii.Release()
+	jsii.Close()
+}
 
 // assembly is the files that CDKTF writes for one stack.
 type assembly struct{ stack, manifest []byte }
@@ -51,13 +62,13 @@ func synthesize(file *stacks.File) (built assembly, err error) {
 	}
 	scratch, err := os.MkdirTemp("", "cdk3s-")
 	if err != nil {
-		return built, err
+		return built, noScratch(err)
 	}
 	defer os.RemoveAll(scratch)
 	defer func() {
 		// jsii reports all that goes wrong in Node by a panic.
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("CDKTF failed; it needs a working Node.js 20 or later: %v", cause)
+			err = explainPanic(cause, scratch)
 		}
 	}()
 
@@ -75,6 +86,22 @@ func synthesize(file *stacks.File) (built assembly, err error) {
 	}
 	built.stack, err = os.ReadFile(filepath.Join(scratch, "stacks", file.Description.Name, stackFile))
 	return built, err
+}
+
+func noScratch(cause error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](cause); ok {
+		cause = pathErr.Err
+	}
+	return fmt.Errorf("synth cannot write to the temporary folder %s (%w); make room there, or set TMPDIR to another folder", os.TempDir(), cause)
+}
+
+// explainPanic tries the temporary folder itself, since Node may die of a full
+// one without a word to us.
+func explainPanic(cause any, scratch string) error {
+	if err := os.WriteFile(filepath.Join(scratch, "probe"), make([]byte, probeBytes), 0o600); err != nil {
+		return noScratch(err)
+	}
+	return fmt.Errorf("CDKTF failed; it needs a working Node.js 20 or later: %v", cause)
 }
 
 // silenceNodeBanners keeps jsii's notices about Node's release calendar from
