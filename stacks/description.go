@@ -82,6 +82,9 @@ func (d Description) check() (rollout.Checked, spec.Problems) {
 	} else {
 		checked.Resolved, checked.Problems = k3scluster.Check(k3scluster.Config{Machines: maker, Cluster: d.Cluster})
 	}
+	if d.Name == "constructor" {
+		problems.Errorf("name", `CDKTF cannot make a stack named "constructor", since every JavaScript object has that key; choose another name`)
+	}
 	problems = append(problems, d.Backend.check()...)
 	if d.GKEFleet != nil {
 		problems = append(problems, d.GKEFleet.Check(checked.Resolved)...)

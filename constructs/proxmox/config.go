@@ -26,7 +26,7 @@ type Config struct {
 	Insecure bool `yaml:"insecure,omitempty"`
 	// Hosts are the Proxmox nodes that take each pool's new VMs in turn.
 	// Required. An existing VM stays wherever it is.
-	Hosts []string `yaml:"hosts"`
+	Hosts []string `yaml:"hosts" text:"commas"`
 	// Template is the VMID of the cloud-init template that new VMs are cloned
 	// from. For Telmate to serve several hosts, it must be on shared storage.
 	Template int `yaml:"template,omitempty"`
@@ -51,7 +51,7 @@ type Config struct {
 	// MTU is that card's MTU, or 1 for the bridge's. Default: Proxmox's.
 	MTU int `yaml:"mtu,omitempty"`
 	// Tags are set on every VM, beside the tag cdk3s.
-	Tags []string `yaml:"tags,omitempty"`
+	Tags []string `yaml:"tags,omitempty" text:"commas"`
 	// ResourcePool is an existing Proxmox pool for the VMs. Default: none.
 	ResourcePool string `yaml:"resourcePool,omitempty"`
 	// CPUType is the emulated CPU. Default host; to migrate between unlike

@@ -39,16 +39,22 @@ var (
 // their files' text.
 func (c *checker) resolveAddons() map[string]Addon {
 	addons := maps.Clone(c.Addons)
+	c.contents = map[string]*content{}
 	for _, name := range describe.SortedKeys(addons) {
 		addon, field := addons[name], "addons."+name
 		c.checkAddonName(field, name, addon)
+		found := &content{}
+		c.contents[name] = found
 		switch manifest, file, chart := addon.Manifest != "", addon.File != "", addon.Chart != nil; {
 		case manifest && !file && !chart:
-			c.checkManifest(field+".manifest", "the manifest", addon.Manifest)
+			found.unknown = !c.checkManifest(field+".manifest", "the manifest", addon.Manifest, found)
 		case file && !manifest && !chart:
-			addons[name] = Addon{Manifest: c.readManifest(field+".file", addon.File)}
+			text, read := c.readManifest(field+".file", addon.File)
+			found.unknown = !read || !c.checkManifest(field+".file", usertext.Quote(addon.File), text, found)
+			addons[name] = Addon{Manifest: text}
 		case chart && !manifest && !file:
 			c.checkChart(field+".chart", *addon.Chart)
+			found.addChart(field+".chart", addon.Chart.Name, addon.Chart.Bootstrap)
 			filled := *addon.Chart
 			filled.Namespace = cmp.Or(filled.Namespace, name)
 			addons[name] = Addon{Chart: &filled}
@@ -71,9 +77,9 @@ func (c *checker) checkAddonName(field, name string, addon Addon) {
 	}
 }
 
-func (c *checker) readManifest(field, file string) string {
+func (c *checker) readManifest(field, file string) (text string, ok bool) {
 	if !c.Expect(!tf.HasToken(file) && !strings.Contains(file, "://"), field, file, "the path of a local file") {
-		return ""
+		return "", false
 	}
 	data, err := usertext.ReadFile(file, largestManifestMiB)
 	text, quoted := string(data), usertext.Quote(file)
@@ -83,9 +89,9 @@ func (c *checker) readManifest(field, file string) string {
 	case usertext.LooksLikeToken(text):
 		c.Errorf(field, "%s holds text that CDKTF would take for one of its tokens; remove that text", quoted)
 	default:
-		c.checkManifest(field, quoted, text)
+		return text, true
 	}
-	return text
+	return text, false
 }
 
 // object is what every Kubernetes object must have.
@@ -97,13 +103,14 @@ type object struct {
 	} `yaml:"metadata"`
 }
 
-func (c *checker) checkManifest(field, source, text string) {
+// checkManifest adds the objects to found, and reports whether it read them all.
+func (c *checker) checkManifest(field, source, text string, found *content) bool {
 	if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
 		c.Errorf(field, "%s is not UTF-8 text; save it as UTF-8", source)
-		return
+		return false
 	}
 	if tf.HasToken(text) {
-		return
+		return false
 	}
 	objects := 0
 	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
@@ -114,19 +121,21 @@ func (c *checker) checkManifest(field, source, text string) {
 		}
 		if err != nil {
 			c.Errorf(field, "%s is not YAML (its %s); correct it", source, yamlReason(err))
-			return
+			return false
 		}
 		if root := document.Content[0]; root.Tag != "!!null" {
 			objects++
 			if flaw := flawOf(root); flaw != "" {
 				c.Errorf(field, "the object at line %d of %s %s", root.Line, source, flaw)
-				return
+				return false
 			}
+			found.addObject(field, root)
 		}
 	}
 	if objects == 0 {
 		c.Errorf(field, "%s holds no object; add one, or remove the add-on", source)
 	}
+	return objects > 0
 }
 
 func flawOf(root *yaml.Node) string {
@@ -180,8 +189,35 @@ func (c *checker) checkChart(field string, chart Chart) {
 	if chart.Namespace != "" {
 		c.ExpectText(isLabel(chart.Namespace), field+".namespace", chart.Namespace, "at most 63 lower-case letters, digits and inner hyphens")
 	}
-	var values map[string]yaml.Node
-	if err := yaml.Unmarshal([]byte(chart.Values), &values); err != nil && !tf.HasToken(chart.Values) {
-		c.Errorf(field+".values", "this is not a YAML mapping (%s); write the values as in a values.yaml", yamlReason(err))
+	if flaw := flawOfValues(chart.Values); flaw != "" && !tf.HasToken(chart.Values) {
+		c.Errorf(field+".values", "this is not a YAML mapping (%s); write the values as in a values.yaml", flaw)
 	}
+}
+
+// flawOfValues does not decode into a map, for which the library compares each
+// key with every other.
+func flawOfValues(text string) string {
+	var document yaml.Node
+	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
+		return yamlReason(err)
+	}
+	if len(document.Content) == 0 || document.Content[0].Tag == "!!null" {
+		return ""
+	}
+	root := document.Content[0]
+	if root.Kind != yaml.MappingNode {
+		return fmt.Sprintf("line %d has no key", root.Line)
+	}
+	lines := map[string]int{}
+	for pair := range slices.Chunk(root.Content, 2) {
+		key := pair[0]
+		if key.Kind == yaml.MappingNode || key.Kind == yaml.SequenceNode {
+			return fmt.Sprintf("line %d has no plain key", key.Line)
+		}
+		if earlier, repeated := lines[key.Value]; repeated {
+			return fmt.Sprintf("line %d repeats the key of line %d", key.Line, earlier)
+		}
+		lines[key.Value] = key.Line
+	}
+	return ""
 }

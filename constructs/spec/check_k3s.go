@@ -31,15 +31,27 @@ func (c *checker) checkK3s() {
 			wanted = "the release's whole name, such as " + meant
 		}
 	}
-	c.Expect(release.MatchString(c.K3s.Version), "k3s.version", c.K3s.Version, wanted)
+	if c.Expect(release.MatchString(c.K3s.Version), "k3s.version", c.K3s.Version, wanted) {
+		c.checkReleaseAge()
+	}
 	for i, component := range c.K3s.Disable {
 		c.OneOf(describe.Item("k3s.disable", i), component, "a packaged component", k3sflags.Components())
 	}
 	c.checkSettings(clusterSettings, c.K3s.Settings, namedPool{})
-	if k3sflags.FlannelBackend(c.K3s.Settings) == "none" && len(c.Addons) == 0 {
-		c.Warnf(clusterSettings+".flannel-backend", `with "none", no node is Ready until another CNI runs; list its manifest under addons, or install it after the apply`)
-	}
 	c.checkDownload()
+}
+
+func (c *checker) checkReleaseAge() {
+	const lack = "%s does not tell whether a controller has joined etcd, so an apply would wait in vain"
+	switch next := k3sflags.FirstWithVoters(c.K3s.Version); {
+	case next == "":
+	case c.Adopted == nil:
+		c.Errorf("k3s.version", lack+"; use %s or later", c.K3s.Version, next)
+	case c.Controllers.Count-len(c.Controllers.Omit) > 1 || c.Backups != Backups{}:
+		c.Errorf("k3s.version", lack+"; upgrade the cluster to %s or later first", c.K3s.Version, next)
+	default:
+		c.Warnf("k3s.version", lack+" unless the server runs on SQLite; upgrade to %s or later", c.K3s.Version, next)
+	}
 }
 
 // checkSettings checks the settings at one level; the cluster's are checked

@@ -25,6 +25,10 @@ const (
 	narrowestServices = 28
 )
 
+// Proxmox takes an empty search domain for the host's, and the kubelet passes
+// over the root.
+const noSearchDomain = "."
+
 var nodeMaskArgument = regexp.MustCompile(`^-*node-cidr-mask-size(?:-ipv4)?=(\d\d?)$`)
 
 // checkRanges checks the pod and Service ranges against the nodes' subnets.
@@ -89,8 +93,8 @@ func (c *checker) checkNetworkNames() {
 		address, err := netip.ParseAddr(server)
 		c.Expect(err == nil && address.Zone() == "", describe.Item("network.dns", i), server, "one name server's address for each item, such as 192.168.1.1")
 	}
-	if network.SearchDomain != "" {
-		c.Expect(isSubdomain(strings.ToLower(network.SearchDomain)), "network.searchDomain", network.SearchDomain, "one domain, such as example.org")
+	if network.SearchDomain != "" && network.SearchDomain != noSearchDomain {
+		c.Expect(isSubdomain(strings.ToLower(network.SearchDomain)), "network.searchDomain", network.SearchDomain, `one domain, such as example.org, or "." for none`)
 	}
 	if network.APIHost != "" && !tf.HasToken(network.APIHost) {
 		c.Expect(isHost(network.APIHost) && !strings.Contains(network.APIHost, ":"), "network.apiHost", network.APIHost,

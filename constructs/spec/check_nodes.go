@@ -13,13 +13,18 @@ const (
 	leastWorkerMiB     = 512
 )
 
+// poolOf returns a node's pool, and the pool's field.
+func (c *checker) poolOf(node Node) (Pool, string) {
+	if node.IsController() {
+		return c.Controllers, "controllers"
+	}
+	return c.Workers[node.Pool], "workers." + node.Pool
+}
+
 // origin returns the field that gives a node a value: the override's key if
 // it is set there, and otherwise the pool's.
 func (c *checker) origin(node Node, overridden func(Override) bool, overrideKey, poolKey string) string {
-	pool, field := c.Controllers, "controllers"
-	if !node.IsController() {
-		pool, field = c.Workers[node.Pool], "workers."+node.Pool
-	}
+	pool, field := c.poolOf(node)
 	if overridden(pool.Nodes[node.Name]) {
 		return field + ".nodes." + node.Name + "." + overrideKey
 	}

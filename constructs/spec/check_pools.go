@@ -3,9 +3,6 @@ package spec
 import (
 	"cmp"
 	"fmt"
-	"path"
-	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/cdk3s/cdk3s/internal/describe"
@@ -13,12 +10,6 @@ import (
 )
 
 const nameRule = "lower-case letters, digits and inner hyphens, starting with a letter"
-
-var (
-	mountPath     = regexp.MustCompile(`^(/[\w.+@-]+)+/?$`)
-	systemFolders = []string{"/bin", "/boot", "/dev", "/etc", "/lib", "/lib64", "/proc", "/run", "/sbin", "/sys", "/usr"}
-	sharedFolders = []string{"/home", "/root", "/tmp", "/var", "/var/lib"}
-)
 
 // isName reports whether text can start both a hostname and a Terraform name.
 func isName(text string) bool { return isLabel(text) && text[0] >= 'a' }
@@ -148,19 +139,8 @@ func (c *checker) checkDataDisks(parent string, disks []DataDisk) {
 			}
 			continue
 		}
-		mount := path.Clean(disk.Mount)
-		plain := mountPath.MatchString(disk.Mount) && mount == strings.TrimSuffix(disk.Mount, "/")
-		if !c.Expect(plain, field+".mount", disk.Mount, "an absolute path of letters, digits and ._+@-, such as /var/lib/longhorn") {
-			continue
+		if mount := c.checkMount(field+".mount", disk.Mount, mounts); mount != "" {
+			mounts = append(mounts, mount)
 		}
-		switch {
-		case slices.Contains(sharedFolders, mount) || slices.ContainsFunc(systemFolders, func(folder string) bool { return within(mount, folder) }):
-			c.Errorf(field+".mount", "a blank disk at %s would hide the system's files; use a folder of its own, such as /mnt/data", mount)
-		case slices.ContainsFunc(mounts, func(earlier string) bool { return within(earlier, mount) }):
-			c.Errorf(field+".mount", "a disk at %s would hide an earlier disk of the list; use another folder", mount)
-		}
-		mounts = append(mounts, mount)
 	}
 }
-
-func within(inner, outer string) bool { return inner == outer || strings.HasPrefix(inner, outer+"/") }

@@ -111,16 +111,36 @@ func (c *checker) checkRegistries() {
 		}
 		c.checkAuthority(field+".ca", registry.CA)
 		hosts := c.pulledFrom(name)
-		if registry.Username == "" && registry.CA == "" {
+		c.checkRewrite(field+".rewrite", registry)
+		if registry.InsecureSkipVerify && registry.CA != "" {
+			c.Warnf(field+".ca", "this has no effect with insecureSkipVerify; remove one")
+		}
+		if registry.Username == "" && registry.CA == "" && !registry.InsecureSkipVerify {
 			continue
 		}
 		for _, host := range hosts {
 			other, taken := c.Registries[owners[host]], owners[host] != ""
-			if taken && (other.Username != registry.Username || other.PasswordVariable != registry.PasswordVariable || other.CA != registry.CA) {
-				c.Errorf(field, "registries.%s has another login or ca for %s, and k3s keeps one for each host; make them the same", owners[host], host)
+			if taken && !sameAccess(other, registry) {
+				c.Errorf(field, "registries.%s has another login, ca or insecureSkipVerify for %s, and k3s keeps one for each host; make them the same", owners[host], host)
 			}
 			owners[host] = name
 		}
+	}
+}
+
+func sameAccess(a, b Registry) bool {
+	return a.Username == b.Username && a.PasswordVariable == b.PasswordVariable && a.CA == b.CA && a.InsecureSkipVerify == b.InsecureSkipVerify
+}
+
+func (c *checker) checkRewrite(field string, registry Registry) {
+	if len(registry.Rewrite) > 0 && len(registry.Mirrors) == 0 {
+		c.Errorf(field, "k3s rewrites names only for mirrors; list one under mirrors, or remove this")
+	}
+	for _, pattern := range describe.SortedKeys(registry.Rewrite) {
+		_, err := regexp.Compile(pattern)
+		c.Expect(err == nil && pattern != "" && !tf.HasToken(pattern), field, pattern, `a regular expression as the key, such as "^library/(.*)"`)
+		replacement := registry.Rewrite[pattern]
+		c.Expect(replacement != "" && oneLine.MatchString(replacement), field+"."+pattern, replacement, `the new name on one line, such as "hub/$1"`)
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 )
 
 func TestAddonMistakes(t *testing.T) {
-	type addons = map[string]spec.Addon
 	const oci, repo = "oci://example.org/a", "https://example.org"
 	chart := func(chart spec.Chart) addons { return addons{"a": {Chart: &chart}} }
 	expectEach(t, false, []mistake{

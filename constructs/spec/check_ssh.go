@@ -2,6 +2,7 @@ package spec
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"golang.org/x/crypto/ssh"
@@ -18,8 +19,29 @@ var (
 	anchoredPath = regexp.MustCompile(`^(~?/|[A-Za-z]:[/\\])[^\x00-\x1f]*[^/\x00-\x1f]$`)
 )
 
+// systemNames are the groups and the accounts without a login that Debian,
+// Ubuntu or Rocky come with. useradd refuses a name that a group has.
+var systemNames = strings.Fields(`adm admin audio backup bin cdrom daemon dialout dip disk fax floppy ftp games input irc kmem kvm
+	list lp lxd mail man netdev news nobody nogroup operator plugdev proxy render sasl shadow src sshd staff sudo sync sys syslog
+	tape tty users utmp uucp video voice wheel www-data`)
+
+func (c *checker) checkUserIsFree() {
+	user := c.SSH.User
+	// An adopted VM has its user already.
+	if !slices.Contains(systemNames, user) || !slices.ContainsFunc(c.nodes, func(node Node) bool { return node.AdoptedFrom == "" }) {
+		return
+	}
+	images := "common images have"
+	if user == "admin" {
+		images = "Ubuntu's images have"
+	}
+	c.Warnf("ssh.user", "%s a system group or account named %s, so cloud-init cannot make this user and no login works; "+
+		"use another name, such as %s, unless the template has this user", images, user, defaultUser)
+}
+
 func (c *checker) checkSSH() {
 	c.ExpectText(newAccount.MatchString(c.SSH.User), "ssh.user", c.SSH.User, "an account name of at most 32 lower-case letters, digits and ._-, such as ubuntu")
+	c.checkUserIsFree()
 	c.port("ssh.port", c.SSH.Port)
 	c.Positive("ssh.timeoutSeconds", c.SSH.TimeoutSeconds)
 	c.checkKeyFile("ssh.privateKeyFile", c.SSH.PrivateKeyFile)

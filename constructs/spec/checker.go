@@ -32,6 +32,8 @@ type checker struct {
 	written Cluster
 	pools   []namedPool
 	nodes   []Node
+	// contents are by the add-on's name.
+	contents map[string]*content
 }
 
 func (c *checker) port(field string, value int) {

@@ -53,7 +53,7 @@ type K3s struct {
 	ServiceCIDR string `yaml:"serviceCIDR,omitempty"`
 	// Disable lists packaged components to leave out: coredns, servicelb,
 	// traefik, local-storage, metrics-server, runtimes.
-	Disable []string `yaml:"disable,omitempty"`
+	Disable []string `yaml:"disable,omitempty" text:"commas"`
 	// SecretsEncryption encrypts Secrets in etcd. Default true, and false in
 	// an adopted cluster; it cannot change later.
 	SecretsEncryption *bool `yaml:"secretsEncryption,omitempty"`
@@ -90,8 +90,9 @@ type Network struct {
 	// Gateway is the subnet's router. Required; it cannot change later.
 	Gateway string `yaml:"gateway"`
 	// DNS lists the name servers of new VMs. Default: the host's.
-	DNS []string `yaml:"dns,omitempty"`
-	// SearchDomain is the DNS search domain of new VMs. Default: the host's.
+	DNS []string `yaml:"dns,omitempty" text:"commas"`
+	// SearchDomain is the DNS search domain of new VMs, and so of their pods,
+	// or "." for none. Default: the host's.
 	SearchDomain string `yaml:"searchDomain,omitempty"`
 	// VIP is a free address in the subnet that kube-vip keeps on a healthy
 	// controller. Default: none, and the kubeconfig names the first controller.
@@ -100,7 +101,7 @@ type Network struct {
 	// the controllers' port 6443. The kubeconfig names it.
 	APIHost string `yaml:"apiHost,omitempty"`
 	// APINames are further names and addresses for the API's certificate.
-	APINames []string `yaml:"apiNames,omitempty"`
+	APINames []string `yaml:"apiNames,omitempty" text:"commas"`
 	// LoadBalancerRange is a free range in the subnet for Services of type
 	// LoadBalancer, such as 192.168.1.200-192.168.1.220. It replaces servicelb.
 	LoadBalancerRange string `yaml:"loadBalancerRange,omitempty"`
@@ -150,7 +151,7 @@ type Operations struct {
 	ReadyTimeoutSeconds int `yaml:"readyTimeoutSeconds,omitempty"`
 	// Skip lists dead nodes. They keep their VMs, get no changes, and nothing
 	// goes through them.
-	Skip []string `yaml:"skip,omitempty"`
+	Skip []string `yaml:"skip,omitempty" text:"commas"`
 	// Abandon lets VMs go with no drain and no check of quorum. It is for
 	// destroying or restoring a dead cluster; remove it afterwards.
 	Abandon bool `yaml:"abandon,omitempty"`

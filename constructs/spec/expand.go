@@ -17,6 +17,10 @@ import (
 const (
 	controllerName = "controller"
 	maxNodes       = 1000
+	// Each node gets a copy of its pool's lists, in which an item counts for its
+	// text and itemWeight.
+	largestNodesMiB = 16
+	itemWeight      = 16
 )
 
 // namedPool is a pool with its place in the description.
@@ -60,8 +64,27 @@ func (p namedPool) omitted() map[string]bool {
 	return omitted
 }
 
+// weight is what each of the pool's nodes counts towards largestNodesMiB.
+func (p namedPool) weight(cluster Settings) int {
+	weight := itemWeight * (len(p.DataDisks) + len(p.ExtraNICs))
+	add := func(texts ...string) {
+		for _, text := range texts {
+			weight += itemWeight + len(text)
+		}
+	}
+	add(slices.Concat(p.Taints, p.Tags, p.PCIDevices)...)
+	for key, value := range p.Labels {
+		add(key + value)
+	}
+	for flag, values := range merged(cluster, p.Settings) {
+		add(flag)
+		add(values...)
+	}
+	return weight
+}
+
 func (c *checker) listNodes() []Node {
-	total := 0
+	total, bytes := 0, 0
 	for _, pool := range c.pools {
 		size := max(pool.Count-len(pool.omitted()), 0)
 		if size > maxNodes-total {
@@ -69,6 +92,10 @@ func (c *checker) listNodes() []Node {
 			return nil
 		}
 		total += size
+		if bytes += size * pool.weight(c.K3s.Settings); bytes > largestNodesMiB<<20 {
+			c.Errorf(pool.field, "written out for each node, the labels, taints, tags, devices and settings pass the limit of %d MiB; use fewer", largestNodesMiB)
+			return nil
+		}
 	}
 	nodes := make([]Node, 0, total)
 	for _, pool := range c.pools {

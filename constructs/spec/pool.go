@@ -11,9 +11,9 @@ type Pool struct {
 	// FirstVMID is the first node's VMID. Default: Proxmox picks each one.
 	FirstVMID int `yaml:"firstVMID,omitempty"`
 	// Omit lists nodes to leave out. It renumbers nothing.
-	Omit []string `yaml:"omit,omitempty"`
+	Omit []string `yaml:"omit,omitempty" text:"commas"`
 	// Hosts take the pool's new VMs in turn. Default: all hosts.
-	Hosts []string `yaml:"hosts,omitempty"`
+	Hosts []string `yaml:"hosts,omitempty" text:"commas"`
 	// Cores is each VM's number of CPU cores. Default 2.
 	Cores int `yaml:"cores,omitempty"`
 	// MemoryMiB is each VM's memory. Default 2048.
@@ -33,13 +33,13 @@ type Pool struct {
 	// ExtraNICs are further network cards.
 	ExtraNICs []NIC `yaml:"extraNICs,omitempty"`
 	// PCIDevices are names of Proxmox PCI mappings to pass through.
-	PCIDevices []string `yaml:"pciDevices,omitempty"`
+	PCIDevices []string `yaml:"pciDevices,omitempty" text:"commas"`
 	// Tags are added to the VMs' tags.
-	Tags []string `yaml:"tags,omitempty"`
+	Tags []string `yaml:"tags,omitempty" text:"commas"`
 	// Labels are set on the Kubernetes Nodes.
 	Labels map[string]string `yaml:"labels,omitempty"`
 	// Taints are set on the Kubernetes Nodes, each as key[=value]:effect.
-	Taints []string `yaml:"taints,omitempty"`
+	Taints []string `yaml:"taints,omitempty" text:"commas"`
 	// Settings are k3s settings for this pool, on top of k3s.settings.
 	Settings Settings `yaml:"settings,omitempty"`
 	// Nodes overrides single nodes, by the node's name.
@@ -75,13 +75,13 @@ type Override struct {
 	// DataDisks replaces the pool's dataDisks.
 	DataDisks []DataDisk `yaml:"dataDisks,omitempty"`
 	// PCIDevices replaces the pool's pciDevices.
-	PCIDevices []string `yaml:"pciDevices,omitempty"`
+	PCIDevices []string `yaml:"pciDevices,omitempty" text:"commas"`
 	// Tags replaces the pool's tags.
-	Tags []string `yaml:"tags,omitempty"`
+	Tags []string `yaml:"tags,omitempty" text:"commas"`
 	// Labels are merged with the pool's.
 	Labels map[string]string `yaml:"labels,omitempty"`
 	// Taints replaces the pool's taints.
-	Taints []string `yaml:"taints,omitempty"`
+	Taints []string `yaml:"taints,omitempty" text:"commas"`
 	// Settings are merged with the pool's.
 	Settings Settings `yaml:"settings,omitempty"`
 }

@@ -27,6 +27,9 @@ type Chart struct {
 	// Values is the chart's values as YAML text. The description also takes a
 	// mapping here.
 	Values string `yaml:"values,omitempty" text:"yaml"`
+	// Bootstrap installs the chart from a controller even while no node is
+	// Ready, as a CNI or a cloud controller needs. Default false.
+	Bootstrap bool `yaml:"bootstrap,omitempty"`
 }
 
 // Backups are the scheduled etcd snapshots, and the restore from one. A
@@ -77,6 +80,12 @@ type Registry struct {
 	// CA is the PEM certificate of the private authority of the mirrors or,
 	// without any, of the registry.
 	CA string `yaml:"ca,omitempty"`
+	// InsecureSkipVerify takes any certificate from the mirrors or, without
+	// any, from the registry. Default false.
+	InsecureSkipVerify bool `yaml:"insecureSkipVerify,omitempty"`
+	// Rewrite gives an image another name on the mirrors: a regular expression
+	// with its replacement, such as "(.+)": "hub/$1".
+	Rewrite map[string]string `yaml:"rewrite,omitempty"`
 }
 
 // Proxy is the HTTP proxy for downloads and image pulls. Set one of url and
@@ -89,5 +98,5 @@ type Proxy struct {
 	URLVariable string `yaml:"urlVariable,omitempty"`
 	// NoProxy lists further hosts, domains and ranges to reach directly. The
 	// subnet, the pods, the Services and the API always are.
-	NoProxy []string `yaml:"noProxy,omitempty"`
+	NoProxy []string `yaml:"noProxy,omitempty" text:"commas"`
 }

@@ -68,10 +68,17 @@ func (c *Checker) Expect(ok bool, field, value, wanted string) bool {
 		c.Errorf(field, "missing; set it to %s", wanted)
 	case usertext.LooksLikeToken(value):
 		c.Errorf(field, "got a CDKTF token, but this must be known at synth; use %s", wanted)
+	case isJoinedList(field, value):
+		c.Errorf(field, "got %s; write a list, and use %s", usertext.Quote(value), wanted)
 	default:
 		c.Errorf(field, "got %s; use %s", usertext.Quote(value), wanted)
 	}
 	return ok
+}
+
+// isJoinedList reports whether one item of a list seems to hold several.
+func isJoinedList(field, value string) bool {
+	return strings.HasSuffix(field, "]") && strings.Contains(value, ",")
 }
 
 // ExpectText is Expect for free text, which may be a token.
@@ -89,7 +96,7 @@ func (c *Checker) OneOf(field, value, what string, known []string) bool {
 	if slices.Contains(known, value) {
 		return true
 	}
-	if value == "" || usertext.LooksLikeToken(value) {
+	if value == "" || usertext.LooksLikeToken(value) || isJoinedList(field, value) {
 		return c.Expect(false, field, value, what+", "+suggest.Choices(known))
 	}
 	c.Errorf(field, "%s is not %s; %s", usertext.Quote(value), what, suggest.Remedy(value, known))

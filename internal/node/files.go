@@ -41,7 +41,15 @@ func (c *Cluster) registries() tf.Object {
 	for i, name := range c.registryNames() {
 		registry := c.Registries[name]
 		// An entry without mirrors is how k3s's embedded registry is told to serve one.
-		mirrors[name] = tf.Object{"endpoint": tf.Texts(registry.Mirrors)}
+		mirror := tf.Object{"endpoint": tf.Texts(registry.Mirrors)}
+		if len(registry.Rewrite) > 0 {
+			rewrite := tf.Map[tf.Text]{}
+			for pattern, replacement := range registry.Rewrite {
+				rewrite[pattern] = tf.Text(replacement)
+			}
+			mirror["rewrite"] = rewrite
+		}
+		mirrors[name] = mirror
 		hosts := []string{name}
 		if len(registry.Mirrors) > 0 {
 			hosts = column(registry.Mirrors, hostOf)
@@ -50,8 +58,15 @@ func (c *Cluster) registries() tf.Object {
 		if registry.Username != "" {
 			access["auth"] = tf.Object{"username": tf.Text(registry.Username), "password": c.Variable(registry.PasswordVariable)}
 		}
+		tls := tf.Object{}
 		if registry.CA != "" {
-			access["tls"] = tf.Object{"ca_file": tf.Text(EtcFolder + registryCAFile(i))}
+			tls["ca_file"] = tf.Text(EtcFolder + registryCAFile(i))
+		}
+		if registry.InsecureSkipVerify {
+			tls["insecure_skip_verify"] = tf.Bool(true)
+		}
+		if len(tls) > 0 {
+			access["tls"] = tls
 		}
 		for _, host := range hosts {
 			if len(access) > 0 {

@@ -10,19 +10,23 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/cdk3s/cdk3s/constructs/spec"
-	"github.com/cdk3s/cdk3s/internal/describe/suggest"
 	"github.com/cdk3s/cdk3s/internal/describe/usertext"
 )
 
-const (
-	largestFileMiB = 1
-	mostHomes      = 3
-)
+const largestFileMiB = 1
 
 type decoder struct {
 	Source
 	root     reflect.Type
 	problems spec.Problems
+	// open has the structs that are being read, the innermost last.
+	open []section
+}
+
+// section is a struct at its place in the document.
+type section struct {
+	reflect.Type
+	path string
 }
 
 // DecodeFile reads a file into a struct, as far as it can be read.
@@ -174,12 +178,13 @@ func (d *decoder) entries(node *yaml.Node, path string) []entry {
 
 func (d *decoder) decodeStruct(node *yaml.Node, value reflect.Value, path string) {
 	fields := Fields(value.Type())
-	entries := d.entries(node, path)
-	for _, entry := range entries {
+	d.open = append(d.open, section{value.Type(), path})
+	defer func() { d.open = d.open[:len(d.open)-1] }()
+	for _, entry := range d.entries(node, path) {
 		if i := slices.IndexFunc(fields, func(field Field) bool { return field.Key == entry.key }); i >= 0 {
 			d.decodeField(entry, fields[i], value.FieldByIndex(fields[i].Index))
 		} else {
-			d.unknownKey(entry, fields, path)
+			d.unknownKey(entry)
 		}
 	}
 }
@@ -188,6 +193,9 @@ func (d *decoder) decodeField(entry entry, field Field, value reflect.Value) {
 	if field.TakesMapping() && entry.value.Kind == yaml.MappingNode {
 		d.decodeAsText(entry, value)
 		return
+	}
+	if field.takesCommas() && !isNull(entry.value) {
+		entry.value = splitAtCommas(entry.value)
 	}
 	d.decode(entry.value, value, entry.path)
 	switch {
@@ -214,31 +222,21 @@ func (d *decoder) decodeAsText(entry entry, value reflect.Value) {
 	value.SetString(text.String())
 }
 
-func (d *decoder) unknownKey(entry entry, fields []Field, path string) {
-	keys := make([]string, len(fields))
-	for i, field := range fields {
-		keys[i] = field.Key
-	}
-	remedy := suggest.Remedy(entry.key, keys)
-	nearest := suggest.Nearest(entry.key, keys)
-	homes := homesOf(entry.key, d.root, "")
-	// What the user meant to set is missing for this reason alone.
-	if _, set := d.lines[child(path, nearest)]; nearest != "" && !set {
-		d.unread[child(path, nearest)] = true
-	}
-	if len(homes) > 0 && !strings.Contains(strings.ToLower(nearest), strings.ToLower(entry.key)) {
-		for i, home := range homes {
-			if _, set := d.lines[child(home, entry.key)]; !set && len(homes) == 1 {
-				d.unread[child(home, entry.key)] = true
-			}
-			homes[i] = "under " + home
-			if home == "" {
-				homes[i] = "at the top level"
+// splitAtCommas gives a list with one item for each word.
+func splitAtCommas(node *yaml.Node) *yaml.Node {
+	list := &yaml.Node{Kind: yaml.SequenceNode, Line: node.Line}
+	for _, item := range items(node) {
+		if item.Kind != yaml.ScalarNode || !strings.Contains(item.Value, ",") {
+			list.Content = append(list.Content, item)
+			continue
+		}
+		for word := range strings.SplitSeq(item.Value, ",") {
+			if word = strings.TrimSpace(word); word != "" {
+				list.Content = append(list.Content, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: word, Line: item.Line})
 			}
 		}
-		remedy = "check the indentation, since it belongs " + strings.Join(homes[:min(len(homes), mostHomes)], " or ")
 	}
-	d.fail(entry.line, entry.path, "unknown key %s; %s", usertext.Quote(entry.key), remedy)
+	return list
 }
 
 // freeForm decodes what has no Go type. A scalar stays text unless a boolean

@@ -19,6 +19,10 @@ type Field struct {
 // as a mapping.
 func (f Field) TakesMapping() bool { return f.Tag.Get("text") == "yaml" }
 
+// takesCommas reports whether the field is a list whose items hold no comma, so
+// that commas may part them.
+func (f Field) takesCommas() bool { return f.Tag.Get("text") == "commas" }
+
 // Fields lists a struct's keys in order, those of inlined structs included.
 func Fields(structType reflect.Type) []Field {
 	var fields []Field
@@ -35,26 +39,6 @@ func Fields(structType reflect.Type) []Field {
 		}
 	}
 	return fields
-}
-
-// homesOf lists the paths of the structs within a type that have a key.
-func homesOf(key string, t reflect.Type, path string) []string {
-	switch t.Kind() {
-	case reflect.Pointer, reflect.Slice:
-		return homesOf(key, t.Elem(), path)
-	case reflect.Map:
-		return homesOf(key, t.Elem(), path+".<name>")
-	case reflect.Struct:
-		var homes []string
-		for _, field := range Fields(t) {
-			if field.Key == key {
-				homes = append(homes, path)
-			}
-			homes = append(homes, homesOf(key, field.Type, child(path, field.Key))...)
-		}
-		return homes
-	}
-	return nil
 }
 
 func child(path, key string) string {

@@ -92,6 +92,26 @@ free: {a: 007, b: 7, c: true, d: "true", e: [1.0], f: null}
 	}
 }
 
+func TestListsTypedWithCommas(t *testing.T) {
+	got, _, problems := decode(t, `
+k3s:
+  disable: traefik,servicelb
+  settings: {kubelet-arg: "system-reserved=cpu=1,memory=1Gi"}
+network: {dns: ["192.0.2.2, 192.0.2.3,", 192.0.2.4]}
+ssh: {publicKeys: 'no-pty,no-X11-forwarding ssh-ed25519 AAAA'}
+controllers: {nodes: {controller: {taints: [], tags: }}}
+`)
+	want := document{Cluster: spec.Cluster{
+		K3s:         spec.K3s{Disable: []string{"traefik", "servicelb"}, Settings: spec.Settings{"kubelet-arg": {"system-reserved=cpu=1,memory=1Gi"}}},
+		Network:     spec.Network{DNS: []string{"192.0.2.2", "192.0.2.3", "192.0.2.4"}},
+		SSH:         spec.SSH{PublicKeys: []string{"no-pty,no-X11-forwarding ssh-ed25519 AAAA"}},
+		Controllers: spec.Pool{Nodes: map[string]spec.Override{"controller": {Taints: []string{}}}},
+	}}
+	if diff := cmp.Diff(want, got); diff != "" || problems != nil {
+		t.Errorf("%v\n%s", problems, diff)
+	}
+}
+
 func TestMistakes(t *testing.T) {
 	bomb := "free:\n  a0: &a0 [x, x]\n"
 	for i := range 40 {
@@ -126,6 +146,17 @@ func TestMistakes(t *testing.T) {
 		{"controllers: {address: a}", "did you mean firstAddress?"},
 		{"network:\ngateway: a", "a.yaml:2: gateway: unknown key \"gateway\"; check the indentation, since it belongs under network"},
 		{"ssh: {workers: {}}", "it belongs at the top level"},
+		{"workers: {gpu: {hostname: a}}", "it belongs under workers.gpu.nodes.<name>"},
+		{"addons: {a: {repo: b}}", "it belongs under addons.a.chart"},
+		{"workers: {gpu: {gateway: a}}", `"gateway"; it can be set only under network`},
+		{"ssh: {}\nworkers: {gpu: {ssh: {}}}", `"ssh"; it can be set only at the top level`},
+		{"name: a\nworkers: {gpu: {name: b}}", `"name"; use one of count`},
+		{"workers: {gpu: {template: 9005}}", `"template"; all nodes come from one template`},
+		{"addons: {flux: {url: a}}", `"url"; an add-on is not fetched`},
+		{"backups: {user: a}", `"user"; use one of schedule`},
+		{"controllers: {mac_address: a}", "no MAC address can be set"},
+		{"controllers: {nodes: {controller: {ipv6Address: a}}}", "IPv4 addresses only"},
+		{"registries: {a: {endpoint: b}}", "under mirrors"},
 		{"proxy: {zebra: a}", "use one of url, urlVariable, noProxy"},
 	} {
 		if _, _, got := decode(t, test.text); len(got) != 1 || !strings.Contains(got.Error(), test.want) {

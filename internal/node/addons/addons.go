@@ -94,6 +94,7 @@ type chartSpec struct {
 	TargetNamespace quoted `yaml:"targetNamespace"`
 	CreateNamespace bool   `yaml:"createNamespace"`
 	FailurePolicy   string `yaml:"failurePolicy"`
+	Bootstrap       bool   `yaml:"bootstrap,omitempty"`
 	ValuesContent   block  `yaml:"valuesContent,omitempty"`
 }
 
@@ -107,6 +108,7 @@ func helmChart(name string, chart spec.Chart) string {
 		// The default, reinstall, uninstalls a release whose upgrade failed.
 		// Older controllers refuse retry.
 		FailurePolicy: "abort",
+		Bootstrap:     chart.Bootstrap,
 		ValuesContent: block(chart.Values),
 	}}
 	object.Metadata.Name, object.Metadata.Namespace = quoted(name), "kube-system"

@@ -70,6 +70,15 @@ func TestChartIsNeverUninstalled(t *testing.T) {
 	}
 }
 
+func TestBootstrapIsWrittenOnlyWhenSet(t *testing.T) {
+	if text := chartWith(spec.Chart{Bootstrap: true}); !strings.Contains(text, "\n  bootstrap: true\n") {
+		t.Errorf("got:\n%s", text)
+	}
+	if text := chartWith(spec.Chart{}); strings.Contains(text, "bootstrap") {
+		t.Errorf("got:\n%s", text)
+	}
+}
+
 func TestChartValuesArriveUnchanged(t *testing.T) {
 	for _, values := range []string{"", "a: 1", "a: |\n  ${x} {{y}}\n\n", "\n  a: 1\n", "\n\ta", "a: 1 \r\n---\nb: 'é\"'\n", "true"} {
 		if got := find(t, chartWith(spec.Chart{Values: values}), "HelmChart").Spec.ValuesContent; got != values {

@@ -1,0 +1,75 @@
+package spec
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// content is what the checks can tell of an add-on without installing it.
+type content struct {
+	charts []chartUse
+	// marks give away a product: charts' and workloads' names, kinds, API groups.
+	marks []string
+	// onHostNetwork is set for a workload that can start with no pod network.
+	onHostNetwork bool
+	// unknown is set where a token or a mistake hides the rest.
+	unknown bool
+}
+
+// chartUse is a chart of the description, or a HelmChart in a manifest.
+type chartUse struct {
+	name, field string
+	bootstrap   bool
+}
+
+var archiveSuffix = regexp.MustCompile(`(-v?\d[\w.+-]*)?\.tgz$`)
+
+// addChart takes a chart's name, or its URL.
+func (c *content) addChart(field, chart string, bootstrap bool) {
+	name := archiveSuffix.ReplaceAllString(path.Base(chart), "")
+	c.charts = append(c.charts, chartUse{name, field, bootstrap})
+	c.marks = append(c.marks, name)
+}
+
+func (c *content) addObject(field string, root *yaml.Node) {
+	group, _, _ := strings.Cut(at(root, "apiVersion").Value, "/")
+	kind := at(root, "kind").Value
+	c.marks = append(c.marks, group, kind)
+	switch kind {
+	case "HelmChart":
+		c.addChart(field, at(root, "spec", "chart").Value, isTrue(at(root, "spec", "bootstrap")))
+	case "CustomResourceDefinition":
+		c.marks = append(c.marks, at(root, "spec", "group").Value)
+	case "DaemonSet", "Deployment":
+		c.marks = append(c.marks, at(root, "metadata", "name").Value)
+		c.onHostNetwork = c.onHostNetwork || isTrue(at(root, "spec", "template", "spec", "hostNetwork"))
+	case "List":
+		for _, item := range at(root, "items").Content {
+			c.addObject(field, item)
+		}
+	}
+}
+
+// at follows keys through mappings, but no alias, and gives an empty node where
+// that fails. Decoding would take a time that grows with the square of the keys.
+func at(node *yaml.Node, keys ...string) *yaml.Node {
+	if len(keys) == 0 {
+		return node
+	}
+	if node.Kind == yaml.MappingNode {
+		for pair := range slices.Chunk(node.Content, 2) {
+			if pair[0].Value == keys[0] {
+				return at(pair[1], keys[1:]...)
+			}
+		}
+	}
+	return &yaml.Node{}
+}
+
+func isTrue(node *yaml.Node) (on bool) {
+	return node.Kind == yaml.ScalarNode && node.Decode(&on) == nil && on
+}

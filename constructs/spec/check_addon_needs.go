@@ -1,0 +1,150 @@
+package spec
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/cdk3s/cdk3s/internal/describe"
+	"github.com/cdk3s/cdk3s/internal/node/k3sflags"
+)
+
+// product is a well-known add-on, with the marks that give it away.
+type product struct {
+	name  string
+	marks []string
+}
+
+var (
+	networkCharts = []string{"antrea", "calico", "canal", "cilium", "flannel", "kube-ovn", "kube-router", "tigera-operator"}
+	loadBalancers = []product{
+		{"MetalLB", []string{"metallb", "metallb.io"}},
+		{"PureLB", []string{"purelb", "purelb.io"}},
+		{"OpenELB", []string{"openelb", "openelb-manager"}},
+		{"kube-vip's cloud provider", []string{"kube-vip-cloud-provider"}},
+		{"Cilium's load balancer", []string{"CiliumLoadBalancerIPPool"}},
+	}
+	// hostPackages are by the product, and have the names of Debian and Ubuntu.
+	hostPackages = []struct {
+		product
+		packages string
+	}{
+		{product{"Longhorn", []string{"longhorn", "longhorn-manager"}}, "open-iscsi, and nfs-common for ReadWriteMany volumes"},
+		{product{"Synology's CSI driver", []string{"synology-csi", "synology-csi-node"}}, "open-iscsi"},
+		{product{"the NFS provisioner", []string{"nfs-subdir-external-provisioner", "nfs-client-provisioner"}}, "nfs-common"},
+	}
+)
+
+func (p product) isIn(addon *content) bool {
+	return slices.ContainsFunc(p.marks, func(mark string) bool { return slices.Contains(addon.marks, mark) })
+}
+
+func isNetworkChart(chart chartUse) bool { return slices.Contains(networkCharts, chart.name) }
+
+func isCloudChart(chart chartUse) bool {
+	return strings.HasSuffix(chart.name, "cloud-controller-manager") || strings.HasSuffix(chart.name, "-ccm")
+}
+
+// checkAddonNeeds only warns, since the template or the user's own tools may
+// bring what the description lacks.
+func (c *checker) checkAddonNeeds() {
+	if k3sflags.FlannelBackend(c.K3s.Settings) == "none" && !c.hasEarlyAddon(isNetworkChart, isCloudChart, "while no node is Ready") {
+		remedy := "list it under addons, as a manifest or as a chart with bootstrap: true, or install it after the apply"
+		if !c.switchedOn("disable-network-policy") {
+			remedy += ", and then also set disable-network-policy: true, or no worker finishes starting"
+		}
+		c.Warnf(clusterSettings+".flannel-backend", `with "none", no node is Ready until another CNI runs; %s`, remedy)
+	}
+	if field := c.externalCloudField(); field != "" && !c.hasEarlyAddon(isCloudChart, isNetworkChart, "while every node waits for a cloud controller") {
+		c.Warnf(field, "with cloud-provider=external and disable-cloud-controller, a node takes no pods until a cloud controller has seen it; "+
+			"list one under addons, as a manifest or as a chart with bootstrap: true")
+	}
+	c.checkBootstrapRoom()
+	c.checkLoadBalancers()
+	for _, name := range describe.SortedKeys(c.contents) {
+		for _, need := range hostPackages {
+			if need.isIn(c.contents[name]) {
+				c.Warnf("addons."+name, "cdk3s installs no packages, and %s needs %s; make sure that the template or image has that", need.name, need.packages)
+			}
+		}
+	}
+}
+
+// hasEarlyAddon reports whether an add-on may be the one that all other pods
+// wait for. It warns of such a chart that would itself wait.
+func (c *checker) hasEarlyAddon(isWanted, isOther func(chartUse) bool, while string) (found bool) {
+	for _, name := range describe.SortedKeys(c.contents) {
+		addon := c.contents[name]
+		// MetalLB's speakers, for one, are on the host's network too.
+		isBalancer := slices.ContainsFunc(loadBalancers, func(p product) bool { return p.isIn(addon) })
+		found = found || addon.unknown || addon.onHostNetwork && !isBalancer
+		for _, chart := range addon.charts {
+			if isWanted(chart) && !chart.bootstrap {
+				c.Warnf(chart.field, "the chart %s cannot install %s; give it bootstrap: true", chart.name, while)
+			}
+			found = found || isWanted(chart) || chart.bootstrap && !isOther(chart)
+		}
+	}
+	return found
+}
+
+// externalCloudField gives a setting that taints nodes until a cloud controller
+// other than k3s's own has run, or "".
+func (c *checker) externalCloudField() string {
+	if !c.switchedOn("disable-cloud-controller") {
+		return ""
+	}
+	for _, node := range c.nodes {
+		for _, item := range node.Settings["kubelet-arg"] {
+			if name, value := k3sflags.Argument(item); name == "cloud-provider" && value == "external" {
+				return c.settingOrigin(node, "kubelet-arg")
+			}
+		}
+	}
+	return ""
+}
+
+// stopsBootstrap reports whether a taint keeps away the Helm controller's job
+// for a chart with bootstrap.
+func stopsBootstrap(taint string) bool {
+	pair, effect, _ := strings.Cut(taint, ":")
+	key, _, _ := strings.Cut(pair, "=")
+	tolerated := key == "CriticalAddonsOnly" ||
+		key == "node-role.kubernetes.io/control-plane" && effect == "NoSchedule" ||
+		key == "node-role.kubernetes.io/etcd" && effect == "NoExecute"
+	return repelsPods(taint) && !tolerated
+}
+
+func (c *checker) checkBootstrapRoom() {
+	hasRoom := func(node Node) bool { return node.IsController() && !slices.ContainsFunc(node.Taints, stopsBootstrap) }
+	if len(c.nodes) == 0 || slices.ContainsFunc(c.nodes, hasRoom) {
+		return
+	}
+	for _, name := range describe.SortedKeys(c.contents) {
+		for _, chart := range c.contents[name].charts {
+			if chart.bootstrap {
+				c.WarnOnce(chart.field, "a chart with bootstrap installs from a controller, and their taints keep it away; "+
+					"taint them with CriticalAddonsOnly=true:NoExecute or node-role.kubernetes.io/control-plane:NoSchedule instead")
+			}
+		}
+	}
+}
+
+func (c *checker) checkLoadBalancers() {
+	var rival, remedy string
+	switch {
+	case c.Network.LoadBalancerRange != "":
+		rival, remedy = "kube-vip", "remove it or network.loadBalancerRange"
+	case !slices.Contains(c.K3s.Disable, "servicelb"):
+		rival, remedy = "k3s's servicelb", "add servicelb to k3s.disable"
+	}
+	for _, balancer := range loadBalancers {
+		names := describe.SortedKeys(c.contents)
+		switch i := slices.IndexFunc(names, func(name string) bool { return balancer.isIn(c.contents[name]) }); {
+		case i < 0:
+		case rival == "":
+			rival, remedy = balancer.name, "remove it or addons."+names[i]
+		default:
+			c.Warnf("addons."+names[i], "%s and %s will fight over each Service of type LoadBalancer; %s", balancer.name, rival, remedy)
+		}
+	}
+}

@@ -1,0 +1,134 @@
+package yamldoc
+
+import (
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/internal/describe/suggest"
+	"github.com/cdk3s/cdk3s/internal/describe/usertext"
+)
+
+const mostHomes = 3
+
+var (
+	machineSections = []reflect.Type{reflect.TypeFor[spec.Pool](), reflect.TypeFor[spec.Override](), reflect.TypeFor[spec.NIC]()}
+	addonSection    = []reflect.Type{reflect.TypeFor[spec.Addon]()}
+	registrySection = []reflect.Type{reflect.TypeFor[spec.Registry]()}
+)
+
+// foreignKeys are other tools' keys, for which a similar key of ours means
+// something else.
+var foreignKeys = []struct {
+	// sections is nil for all.
+	sections []reflect.Type
+	key      *regexp.Regexp
+	remedy   string
+}{
+	{nil, regexp.MustCompile(`^(mac|hw)(addr|address|addresses)?$`), "no MAC address can be set: each VM is given one, and its IP address is fixed without DHCP"},
+	{nil, regexp.MustCompile(`ipv6|^(ip|address|firstaddress|subnet|gateway)6$`), "nodes have IPv4 addresses only; remove it"},
+	{machineSections, regexp.MustCompile(`^(template|image)$`), "all nodes come from one template or image, which the proxmox or openstack section names"},
+	{addonSection, regexp.MustCompile(`^(manifest)?urls?$`), "an add-on is not fetched: download the manifest and name it under file, or use chart"},
+	{registrySection, regexp.MustCompile(`^(endpoints?|urls?)$`), "list the URLs under mirrors"},
+	{registrySection, regexp.MustCompile(`^(tls|cafile|skipverify|skiptlsverify|insecure)$`), "use ca with the certificate's text, or insecureSkipVerify"},
+	{registrySection, regexp.MustCompile(`^auth$`), "use username and passwordVariable"},
+}
+
+func (d *decoder) unknownKey(entry entry) {
+	d.fail(entry.line, entry.path, "unknown key %s; %s", usertext.Quote(entry.key), d.remedyFor(entry.key))
+}
+
+func (d *decoder) remedyFor(key string) string {
+	here := d.open[len(d.open)-1]
+	word := strings.NewReplacer("_", "", "-", "").Replace(strings.ToLower(key))
+	for _, foreign := range foreignKeys {
+		if foreign.key.MatchString(word) && (foreign.sections == nil || slices.Contains(foreign.sections, here.Type)) {
+			if slices.Equal(foreign.sections, addonSection) {
+				// That the add-on has no content follows from this.
+				d.unread[here.path] = true
+			}
+			return foreign.remedy
+		}
+	}
+	keys := keysOf(here.Type)
+	nearest := suggest.Nearest(key, keys)
+	if nearest != "" {
+		d.excuse(child(here.path, nearest))
+	}
+	near, all := d.homesByIndentation(key), homesOf(key, d.root, "")
+	switch {
+	case strings.Contains(strings.ToLower(nearest), strings.ToLower(key)):
+	case len(near) > 0:
+		if len(near) == 1 {
+			d.excuse(child(near[0], key))
+		}
+		return "check the indentation, since it belongs " + places(near)
+	case len(all) == 1:
+		d.excuse(child(all[0], key))
+		return "it can be set only " + places(all)
+	}
+	return suggest.Remedy(key, keys)
+}
+
+// excuse keeps quiet about what the user meant to set, which is missing for
+// that reason alone.
+func (d *decoder) excuse(path string) {
+	if _, set := d.lines[path]; !set {
+		d.unread[path] = true
+	}
+}
+
+// homesByIndentation lists where more or less indentation could take a key:
+// further in, or to a section around it that lacks the key.
+func (d *decoder) homesByIndentation(key string) []string {
+	here := d.open[len(d.open)-1]
+	homes := homesOf(key, here.Type, here.path)
+	for _, outer := range slices.Backward(d.open) {
+		if _, set := d.lines[child(outer.path, key)]; !set && slices.Contains(keysOf(outer.Type), key) {
+			homes = append(homes, outer.path)
+		}
+	}
+	return homes
+}
+
+// homesOf lists the paths of the structs within a type that have a key.
+func homesOf(key string, t reflect.Type, path string) []string {
+	switch t.Kind() {
+	case reflect.Pointer, reflect.Slice:
+		return homesOf(key, t.Elem(), path)
+	case reflect.Map:
+		return homesOf(key, t.Elem(), path+".<name>")
+	case reflect.Struct:
+		var homes []string
+		for _, field := range Fields(t) {
+			if field.Key == key {
+				homes = append(homes, path)
+			}
+			homes = append(homes, homesOf(key, field.Type, child(path, field.Key))...)
+		}
+		return homes
+	}
+	return nil
+}
+
+func keysOf(structType reflect.Type) []string {
+	var keys []string
+	for _, field := range Fields(structType) {
+		keys = append(keys, field.Key)
+	}
+	return keys
+}
+
+func places(homes []string) string {
+	var words []string
+	for _, home := range homes[:min(len(homes), mostHomes)] {
+		if home == "" {
+			words = append(words, "at the top level")
+		} else {
+			words = append(words, "under "+home)
+		}
+	}
+	return strings.Join(words, " or ")
+}
