@@ -10,8 +10,9 @@ import (
 	"time"
 )
 
-// statusLag is how long the cluster's list of resources takes to learn about a new VM.
-const statusLag = 2 * time.Second
+// The cluster's list of resources takes statusLag to learn about a new VM, and
+// statusLife to forget the name and status of one on a dead host.
+const statusLag, statusLife = 2 * time.Second, 5 * time.Minute
 
 func flag(on bool) int {
 	if on {
@@ -62,7 +63,8 @@ func (s *Server) resources(c *call) (any, error) {
 
 func (s *Server) resource(v *vm) object {
 	entry := object{"vmid": v.id, "status": "unknown"}
-	if time.Since(v.created) > statusLag {
+	host, _ := s.host(v.host)
+	if forgotten := host.Offline && time.Since(host.lastSeen) >= statusLife; !forgotten && time.Since(v.created) > statusLag {
 		entry = s.summary(v)
 		entry["maxcpu"] = v.cores()
 	}

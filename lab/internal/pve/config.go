@@ -90,8 +90,12 @@ func (s *Server) update(c *call) error {
 	if digest := c.params["digest"]; digest != "" && digest != v.digest() {
 		return errors.New("checksum mismatch (file change by other user?)")
 	}
+	return s.reconfigure(v, c.params)
+}
+
+func (s *Server) reconfigure(v *vm, params settings) error {
 	before := v.future()
-	if err := s.configure(v, c.params); err != nil {
+	if err := s.configure(v, params); err != nil {
 		return err
 	}
 	after := v.future()
@@ -141,6 +145,9 @@ func (s *Server) configure(v *vm, params settings) error {
 		}
 		if _, alsoSet := params[key]; alsoSet {
 			return badParam("delete", fmt.Sprintf("you can't use '-%s' and '-delete %[1]s' at the same time", key))
+		}
+		if v.config.isOn("protection") && v.future()[key] != "" && (isDrive(key) || isUnused(key)) {
+			return fmt.Errorf("can't remove drive '%s' - protection mode enabled", key)
 		}
 		changes[key] = ""
 	}

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/cdk3s/cdk3s/lab/internal/guest"
 )
 
@@ -136,12 +138,13 @@ type VM struct {
 	Guest *guest.Guest
 }
 
-// VMs returns all VMs but the templates, in the order of their ids.
+// VMs returns all VMs but the templates and those of dead hosts, in the order of their ids.
 func (s *Server) VMs() (all []VM) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, id := range slices.Sorted(maps.Keys(s.vms)) {
-		if v := s.vms[id]; !v.config.isOn("template") {
+		v := s.vms[id]
+		if host, _ := s.host(v.host); !host.Offline && !v.config.isOn("template") {
 			all = append(all, VM{
 				ID: id, Name: v.name(), Host: v.host, Pool: v.pool, Running: v.running(), Guest: v.guest,
 				Config: maps.Clone(v.config), Pending: maps.Clone(v.pending), Booted: maps.Clone(v.booted),
@@ -179,10 +182,14 @@ func (s *Server) Hang(name string) error {
 		if !v.live {
 			return fmt.Errorf("nothing runs in %s", name)
 		}
-		s.record(v, Killed, "hung")
-		v.live = false
-		return s.slowly(v, v.guest.Kill)
+		return s.hang(v)
 	})
+}
+
+func (s *Server) hang(v *vm) error {
+	s.record(v, Killed, "hung")
+	v.live = false
+	return s.slowly(v, v.guest.Kill)
 }
 
 // Start starts a stopped VM.
@@ -197,11 +204,27 @@ func (s *Server) Reboot(name string) error {
 
 // Delete kills a VM and removes it with its disks.
 func (s *Server) Delete(name string) error {
-	return s.byHand(name, func(v *vm) error {
-		err := s.kill(v)
-		s.record(v, Deleted, "by hand")
-		return errors.Join(err, s.remove(v))
-	})
+	return s.byHand(name, s.discard)
+}
+
+// DeleteID is like Delete, for a VM whose name is not its alone.
+func (s *Server) DeleteID(id int) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	v := s.vms[id]
+	if v == nil {
+		return fmt.Errorf("there is no VM %d", id)
+	}
+	if err := s.acquire(v); err != nil {
+		return err
+	}
+	return s.discard(v)
+}
+
+func (s *Server) discard(v *vm) error {
+	err := s.kill(v)
+	s.record(v, Deleted, "by hand")
+	return errors.Join(err, s.remove(v))
 }
 
 // Migrate moves a VM to another host without stopping it.
@@ -240,4 +263,54 @@ func (s *Server) AddVM(id int, host string, config map[string]string) error {
 		return err
 	}
 	return s.start(v, nil)
+}
+
+// Set changes a VM's settings, as qm set does.
+func (s *Server) Set(name string, config map[string]string) error {
+	if err := checkParams(config, "delete *"); err != nil {
+		return err
+	}
+	return s.byHand(name, func(v *vm) error { return s.reconfigure(v, config) })
+}
+
+// Grow enlarges a disk, as qm resize does.
+func (s *Server) Grow(name, slot, size string) error {
+	return s.byHand(name, func(v *vm) error { return s.grow(v, slot, size) })
+}
+
+// AttachVolume does what the Proxmox CSI plugin does for a pod: it puts a new
+// volume, which the VM does not own, on the first free SCSI slot.
+func (s *Server) AttachVolume(name, storage string, gib int64) (slot string, err error) {
+	err = s.byHand(name, func(v *vm) error {
+		vol := &volume{host: v.host, name: "vm-9999-pvc-" + uuid.NewString(), content: "images", format: "raw", bytes: gib << 30}
+		if vol.storage, err = s.storage(storage, "images"); err != nil {
+			return err
+		}
+		s.volumes = append(s.volumes, vol)
+		lun := 1
+		for v.config[fmt.Sprint("scsi", lun)] != "" {
+			lun++
+		}
+		slot = fmt.Sprint("scsi", lun)
+		return s.reconfigure(v, settings{slot: fmt.Sprintf("%s,backup=0,wwn=0x%x", vol.id(), fmt.Sprintf("PVC-ID%02d", lun))})
+	})
+	return slot, err
+}
+
+// KillHost makes a host dead for good, as if that had happened some time ago.
+// Its VMs die with it. The cluster goes on listing them, after five minutes without their names.
+func (s *Server) KillHost(name string, ago time.Duration) (err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	at := slices.IndexFunc(s.options.Hosts, func(host Host) bool { return host.Name == name })
+	if at < 0 {
+		return fmt.Errorf("there is no host %s", name)
+	}
+	s.options.Hosts[at].Offline, s.options.Hosts[at].lastSeen = true, time.Now().Add(-ago)
+	for _, v := range slices.Collect(maps.Values(s.vms)) {
+		if v.host == name && s.acquire(v) == nil && v.live {
+			err = errors.Join(err, s.hang(v))
+		}
+	}
+	return err
 }

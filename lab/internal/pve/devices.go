@@ -83,13 +83,14 @@ func canHotplugDrive(slot, from, to string) bool {
 	})
 }
 
-// detach deals with the volume that a slot is about to lose: a disk becomes unused, anything else is freed.
+// detach deals with the volume that a slot is about to lose: its own disk
+// becomes unused, another's is just let go, and anything else is freed.
 func (s *Server) detach(v *vm, slot, next string) error {
 	if order := bootOrder(v.config); next == "" && slices.Contains(order, slot) {
 		v.config["boot"] = "order=" + strings.Join(slices.DeleteFunc(order, func(device string) bool { return device == slot }), ";")
 	}
 	vol := s.volumeAt(v, slot)
-	if vol == nil || vol.id() == properties(next, "file")["file"] {
+	if vol == nil || vol.owner != v || vol.id() == properties(next, "file")["file"] {
 		return nil
 	}
 	if isUnused(slot) || vol.isCloudInit() {
@@ -108,27 +109,32 @@ func keepUnused(v *vm, vol *volume) {
 }
 
 func (s *Server) resize(c *call) (any, error) {
-	v, slot := c.vm, c.params["disk"]
-	return s.vmTask(c, "resize", func() error {
-		vol := s.volumeAt(v, slot)
-		if vol == nil {
-			return fmt.Errorf("disk '%s' does not exist", slot)
-		}
-		bytes := parseSize(c.params["size"])
-		if strings.HasPrefix(c.params["size"], "+") {
-			bytes += vol.bytes
-		}
-		if bytes < vol.bytes {
-			return errors.New("shrinking disks is not supported")
-		}
-		vol.bytes = bytes
-		v.redescribe(slot, vol)
-		s.record(v, Resized, slot+" "+formatSize(bytes))
-		if vol.disk == nil {
-			return nil
-		}
-		return vol.disk.Grow(bytes)
-	}), nil
+	return s.vmTask(c, "resize", func() error { return s.grow(c.vm, c.params["disk"], c.params["size"]) }), nil
+}
+
+func (s *Server) grow(v *vm, slot, size string) error {
+	vol := s.volumeAt(v, slot)
+	if vol == nil {
+		return fmt.Errorf("disk '%s' does not exist", slot)
+	}
+	bytes := parseSize(size)
+	if strings.HasPrefix(size, "+") {
+		bytes += vol.bytes
+	}
+	if bytes < vol.bytes {
+		return errors.New("shrinking disks is not supported")
+	}
+	// ZFS reserves a volume's space, unless the storage is sparse. The other types promise more than they have.
+	if free := vol.storage.bytes() - s.usedBytes(v.host, vol.storage); vol.storage.Type == "zfspool" && bytes-vol.bytes > free {
+		return fmt.Errorf("zfs error: cannot set property for 'rpool/data/%s': size is greater than available space", vol.name)
+	}
+	vol.bytes = bytes
+	v.redescribe(slot, vol)
+	s.record(v, Resized, slot+" "+formatSize(bytes))
+	if vol.disk == nil {
+		return nil
+	}
+	return vol.disk.Grow(bytes)
 }
 
 func (v *vm) redescribe(slot string, vol *volume) {
@@ -163,6 +169,7 @@ func (s *Server) moveDisk(c *call) (any, error) {
 
 func (s *Server) moveVolume(v *vm, slot, storage, format string) error {
 	vol := s.volumeAt(v, slot)
+	vol.owner = v
 	if err := s.place(vol, storage, format); err != nil {
 		return err
 	}

@@ -150,10 +150,18 @@ func (s *Server) devices(v *vm) (devices guest.Devices, err error) {
 					return devices, err
 				}
 			}
-			devices.Drives = append(devices.Drives, guest.Drive{ID: "scsi-0QEMU_QEMU_HARDDISK_drive-" + key, Disk: vol.disk})
+			devices.Drives = append(devices.Drives, guest.Drive{ID: driveID(key, properties(v.config[key], "file")), Disk: vol.disk})
 		}
 	}
 	return devices, nil
+}
+
+// driveID is the name that systemd's udev rules give a SCSI disk. With a WWN, it does not tell the slot.
+func driveID(slot string, drive settings) string {
+	if wwn, ok := strings.CutPrefix(drive["wwn"], "0x"); ok {
+		return "scsi-3" + wwn
+	}
+	return "scsi-0QEMU_QEMU_HARDDISK_" + cmp.Or(drive["serial"], "drive-"+slot)
 }
 
 func interfaceName(key string) string { return "eth" + strings.TrimPrefix(key, "net") }

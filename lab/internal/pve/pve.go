@@ -38,6 +38,8 @@ type Host struct {
 	Bridges []string
 	// Offline hosts are listed, but do not answer.
 	Offline bool
+
+	lastSeen time.Time
 }
 
 // Storage holds disks or images.
@@ -56,8 +58,8 @@ func (s Storage) holdsFiles() bool { return s.Type == "nfs" || s.Type == "dir" }
 // Template is a cloud image made ready for cloning, with a cloud-init drive and a serial port.
 type Template struct {
 	ID int
-	// Name defaults to debian-cloud, Host to the first, Storage to local-lvm and Slot to scsi0.
-	Name, Host, Storage, Slot string
+	// Name defaults to debian-cloud, Host to the first, Storage to local-lvm, Slot to scsi0 and CloudInitSlot to ide2.
+	Name, Host, Storage, Slot, CloudInitSlot string
 	// GiB defaults to 3.
 	GiB int64
 }
@@ -136,7 +138,7 @@ func (s *Server) addTemplate(t Template) error {
 	err := s.configure(v, settings{
 		"name": cmp.Or(t.Name, "debian-cloud"), "template": "1", "memory": "2048", "ostype": "l26",
 		"scsihw": "virtio-scsi-pci", "serial0": "socket", "vga": "serial0", "net0": "virtio,bridge=vmbr0",
-		slot: fmt.Sprint(storage, ":", cmp.Or(t.GiB, 3)), "ide2": storage + ":cloudinit", "boot": "order=" + slot,
+		slot: fmt.Sprint(storage, ":", cmp.Or(t.GiB, 3)), cmp.Or(t.CloudInitSlot, "ide2"): storage + ":cloudinit", "boot": "order=" + slot,
 	})
 	if err != nil {
 		return err
@@ -146,7 +148,7 @@ func (s *Server) addTemplate(t Template) error {
 	return nil
 }
 
-// Close waits for running tasks, then removes every VM.
+// Close waits for running tasks, then removes every VM and volume.
 func (s *Server) Close() error {
 	s.working.Wait()
 	s.mu.Lock()
@@ -154,6 +156,9 @@ func (s *Server) Close() error {
 	var errs []error
 	for _, v := range s.vms {
 		errs = append(errs, s.remove(v))
+	}
+	for _, vol := range slices.Clone(s.volumes) {
+		errs = append(errs, s.free(vol))
 	}
 	return errors.Join(errs...)
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 type client struct {
@@ -87,6 +88,41 @@ func TestProxmoxRefusals(t *testing.T) {
 		{"PUT " + vm100 + "/config?delete=scsi0", "200 OK"},
 		{"GET " + vm100 + "/config", `"unused0":"local-lvm:vm-100-disk-0"`},
 	})
+}
+
+func TestProxmoxDisks(t *testing.T) {
+	c := newClient(t)
+	c.expect([][2]string{
+		{clone100 + "&full=1&storage=local-zfs", taskOK},
+		{"PUT " + vm100 + "/resize?disk=scsi0&size=4097G", "size is greater than available space"},
+		{"PUT " + vm100 + "/resize?disk=scsi0&size=4000G", taskOK},
+	})
+	if slot, err := c.server.AttachVolume("vm", "local-lvm", 1); slot != "scsi1" || err != nil {
+		t.Fatalf("got %s and %v", slot, err)
+	}
+	c.expect([][2]string{
+		{"GET " + vm100 + "/config", "wwn=0x5056432d49443031"},
+		{"PUT " + vm100 + "/config?protection=1", "200 OK"},
+		{"PUT " + vm100 + "/config?delete=scsi1", "500 can't remove drive 'scsi1' - protection mode enabled"},
+		{"DELETE " + vm100, "500 can't remove VM 100 - protection mode enabled"},
+		{"PUT " + vm100 + "/config?protection=0", "200 OK"},
+		{"PUT " + vm100 + "/config?delete=scsi1", "200 OK"},
+		{"DELETE " + vm100, taskOK},
+		{"GET /nodes/a/storage/local-lvm/content", "vm-9999-pvc-"},
+	})
+}
+
+func TestProxmoxWithADeadHost(t *testing.T) {
+	for ago, listed := range map[time.Duration]string{
+		time.Minute: `"name":"debian-cloud","node":"b"`,
+		time.Hour:   `{"id":"qemu/9002","node":"b","status":"unknown","type":"qemu","vmid":9002}`,
+	} {
+		c := newClient(t)
+		if err := c.server.KillHost("b", ago); err != nil {
+			t.Fatal(err)
+		}
+		c.expect([][2]string{{"GET /nodes/b/qemu/9002/config", "595 No route to host"}, {"GET /cluster/resources?type=vm", listed}})
+	}
 }
 
 func TestProxmoxPrivileges(t *testing.T) {

@@ -91,7 +91,8 @@ var (
 		"file": text, "import-from": text, "size": text, "format": diskFormat, "media": pattern(`disk|cdrom`),
 		"aio": pattern(`native|threads|io_uring`), "cache": pattern(`none|writethrough|writeback|unsafe|directsync`),
 		"discard": pattern(`on|ignore`), "backup": boolean, "replicate": boolean, "iothread": boolean, "ssd": boolean,
-		"ro": boolean, "serial": pattern(`.{1,60}`), "efitype": pattern(`2m|4m`), "pre-enrolled-keys": boolean, "version": text,
+		"wwn": pattern(`0x[0-9a-fA-F]{16}`),
+		"ro":  boolean, "serial": pattern(`.{1,60}`), "efitype": pattern(`2m|4m`), "pre-enrolled-keys": boolean, "version": text,
 	})
 	nicFormat = propertyString("model", map[string]format{
 		"model": pattern(`virtio|e1000`), "virtio": macAddress, "e1000": macAddress, "macaddr": macAddress,

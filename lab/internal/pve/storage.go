@@ -17,7 +17,8 @@ type volume struct {
 	name, content string
 	format        string
 	bytes         int64
-	owner         *vm
+	// owner is nil for a file, and for a CSI volume.
+	owner *vm
 	// imageBytes is the size of the operating system's image on it, or 0 if it holds none.
 	imageBytes int64
 	// disk is made when a guest first sees the volume.

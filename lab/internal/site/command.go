@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/cdk3s/cdk3s/lab/internal/cgroup"
@@ -111,9 +112,15 @@ func (p *Process) Wait() Result {
 // WaitFor waits until the command has printed text, and fails the test if it ends first.
 func (p *Process) WaitFor(text string) {
 	p.site.t.Helper()
-	for ended := false; !strings.Contains(p.out.both.String(), text); {
+	p.WaitUntil("it printed "+text, func(output string) bool { return strings.Contains(output, text) })
+}
+
+// WaitUntil is like WaitFor, for any condition. That is given the output so far.
+func (p *Process) WaitUntil(what string, holds func(output string) bool) {
+	p.site.t.Helper()
+	for ended := false; !holds(p.out.both.String()); {
 		if ended {
-			p.site.t.Fatalf("%s ended without printing %q:\n%s", p.line, text, &p.out.both)
+			p.site.t.Fatalf("%s ended before %s:\n%s", p.line, what, &p.out.both)
 		}
 		select {
 		case <-p.done:
@@ -132,6 +139,12 @@ func (p *Process) Kill() Result {
 // Interrupt presses Ctrl-C and waits for the command's end.
 func (p *Process) Interrupt() Result {
 	_ = p.cmd.Process.Signal(os.Interrupt) // fails only if the command has ended
+	return p.Wait()
+}
+
+// HangUp closes the command's terminal and waits for its end.
+func (p *Process) HangUp() Result {
+	_ = p.cmd.Process.Signal(syscall.SIGHUP) // fails only if the command has ended
 	return p.Wait()
 }
 

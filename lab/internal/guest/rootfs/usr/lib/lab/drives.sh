@@ -7,6 +7,7 @@ while read -r id name; do
 	mknod -m 660 "/dev/$name" b "$major" "$minor"
 	mkdir -p /dev/disk/by-id /dev/disk/by-uuid /dev/disk/by-label
 	ln -s "../../$name" "/dev/disk/by-id/$id"
+	case $id in scsi-3*) ln -s "../../$name" "/dev/disk/by-id/wwn-0x${id#scsi-3}" ;; esac
 	uuid=$(blkid -p -s UUID -o value "/dev/$name") || continue
 	label=$(blkid -p -s LABEL -o value "/dev/$name")
 	[ -z "$uuid" ] || ln -s "../../$name" "/dev/disk/by-uuid/$uuid"
