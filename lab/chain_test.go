@@ -36,6 +36,21 @@ var chains = map[string][]link{
 		{"TestAirGap", "", testAirGap},
 		{"TestSecrets", "", testSecrets},
 	},
+	"hands": {
+		{"TestWrongUser", "", testWrongUser},
+		{"TestSecondCluster", aloneWithVIP, testSecondCluster},
+		{"TestDiskSizes", aloneWithVIP, testDiskSizes},
+		{"TestDataDisks", "workers: {app: {count: 1, firstAddress: 192.0.2.20}}", testDataDisks},
+		{"TestStranger", twoWorkers, testStranger},
+		{"TestKillUpgrade", twoWorkers, testKillUpgrade},
+	},
+	"kills": {
+		{"TestKillPrepare", "", testKillPrepare},
+		{"TestPlanGuards", "controllers: {count: 3}", testPlanGuards},
+		{"TestProtection", "controllers: {count: 3}", testProtection},
+		{"TestDeadHost", "controllers: {count: 3}", testDeadHost},
+		{"TestKillDestroy", "controllers: {count: 3}", testKillDestroy},
+	},
 	"takeover": {
 		{"TestTakeover", "", testTakeover("638515a")},
 		{"TestShrink", "{controllers: {count: 3}, workers: {app: {count: 3, firstAddress: 192.0.2.20}}}", testShrink},
@@ -57,7 +72,9 @@ const (
   nodes: {app1: {dataDisks: [{sizeGiB: 1, mount: /srv/data}]}}}}}`
 	highlyAvailable = `{network: {vip: 192.0.2.10}, controllers: {count: 3},
   workers: {app: {count: 2, firstAddress: 192.0.2.20, labels: {tier: app}}, batch: null}}`
-	shrunk = "workers: {app: {count: 3, omit: [app2], firstAddress: 192.0.2.20, dataDisks: [{sizeGiB: 1, mount: /srv/data}]}}"
+	aloneWithVIP = "{network: {vip: 192.0.2.10}, proxmox: {storage: local-zfs}}"
+	twoWorkers   = "workers: {app: {count: 2, firstAddress: 192.0.2.20}}"
+	shrunk       = "workers: {app: {count: 3, omit: [app2], firstAddress: 192.0.2.20, dataDisks: [{sizeGiB: 1, mount: /srv/data}]}}"
 )
 
 func TestChains(t *testing.T) {

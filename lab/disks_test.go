@@ -1,0 +1,133 @@
+package lab
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cdk3s/cdk3s/lab/internal/pve"
+	"github.com/cdk3s/cdk3s/lab/internal/site"
+)
+
+// expectRefusedEdit applies an edit that must fail before Proxmox hears of it.
+func (c *cluster) expectRefusedEdit(edit string, parts ...string) {
+	c.t.Helper()
+	since := time.Now()
+	c.trying(edit, func() { c.expectText(c.fails("apply"), parts...) })
+	c.expect("what Proxmox did", c.Proxmox.Events(since), "[]")
+}
+
+// volumes lists what a node's VM has in its SCSI and VirtIO slots, what it has lost, and what it is about to.
+func (c *cluster) volumes(node string) map[string]string {
+	c.t.Helper()
+	vm, volumes := c.VM(c.hostname(node)), map[string]string{}
+	for prefix, config := range map[string]map[string]string{"": vm.Config, "pending ": vm.Pending} {
+		for key, value := range config {
+			if bus := strings.TrimRight(key, "0123456789"); bus == "scsi" || bus == "virtio" || bus == "unused" {
+				volumes[prefix+key], _, _ = strings.Cut(value, ",")
+			}
+		}
+	}
+	return volumes
+}
+
+func (c *cluster) expectGiB(node, slot string, gib int64) {
+	c.t.Helper()
+	c.expect("the bytes of "+slot, c.on(node, "blockdev --getsize64 /dev/disk/by-id/scsi-0QEMU_QEMU_HARDDISK_drive-"+slot), gib<<30)
+}
+
+func testDiskSizes(c *cluster) {
+	volumes := c.volumes("controller")
+
+	c.step("a size that Proxmox refuses is reverted")
+	c.trying("controllers: {diskGiB: 30000}", func() { c.expectText(c.fails("apply"), "size is greater than available space") })
+	c.apply()
+
+	c.step("a disk that was grown by hand stops the plan until it is described")
+	c.Check(c.Proxmox.Grow("k3s-controller", "scsi0", "25G"))
+	since := time.Now()
+	refusal := c.fails("plan")
+	c.expectText(refusal, `'-replace=terraform_data.k3s_disk_edits["controller"]'`)
+	c.expectText(c.Run(c.remedy(refusal)...).Output, "check-disks: FAILED", "Set diskGiB to 25")
+	c.expectVMsUntouched(since, "controller")
+	c.edit("controllers: {diskGiB: 25}")
+	c.apply()
+
+	c.step("so does one that a killed apply grew, and that the state has not heard of")
+	state := c.Read(c.stateFile())
+	c.trying("controllers: {diskGiB: 30}", func() {
+		since := time.Now()
+		apply := c.start("apply")
+		apply.WaitUntil("the disk grew", func(string) bool { return len(c.Proxmox.Events(since, pve.Resized)) > 0 })
+		apply.Kill()
+	})
+	c.Write(c.stateFile(), state)
+	c.expectText(c.fails("apply"), `k3s_disk_edits["controller"]`)
+	c.edit("controllers: {diskGiB: 30}")
+	c.apply()
+	c.expectGiB("controller", "scsi0", 30)
+	c.expect("the volumes", c.volumes("controller"), volumes)
+	c.expectWhole("controller")
+}
+
+func testDataDisks(c *cluster) {
+	const database = "{sizeGiB: 1, mount: /srv/db}"
+	disks := func(list ...string) string {
+		return fmt.Sprintf("workers: {app: {nodes: {app1: {dataDisks: [%s]}}}}", strings.Join(list, ", "))
+	}
+
+	c.step("a running VM gets a disk")
+	c.edit("%s", disks(database))
+	c.apply()
+	c.on("app1", "mountpoint /srv/db && echo rows >/srv/db/table")
+	for _, slot := range []string{"scsi0", "scsi1"} {
+		c.expect(slot+" is left out of replication", strings.Contains(c.VM("k3s-app1").Config[slot], "replicate=0"), false)
+	}
+
+	c.step("it cannot be dropped, or give way to another")
+	c.expectRefusedEdit(disks(), "scsi1 of app1 is still attached")
+	c.expectRefusedEdit(disks("{sizeGiB: 1, mount: /srv/cache}", database), "add new ones at the end")
+
+	c.step("a CSI volume is not taken over")
+	slot, err := c.Proxmox.AttachVolume("k3s-app1", "local-lvm", 1)
+	c.Check(err)
+	c.expectRefusedEdit(disks(database, "{sizeGiB: 2}"), "a new disk of app1 would be "+slot)
+
+	c.step("nor is it detached, or a disk that a person added")
+	c.Check(c.Proxmox.Set("k3s-app1", map[string]string{"scsi30": "local-lvm:1", "virtio3": "local-lvm:1"}))
+	volumes := c.volumes("app1")
+	c.edit("proxmox: {tags: [edited]}")
+	c.apply()
+	c.expectText(c.VM("k3s-app1").Config["tags"], "edited")
+	if grown := disks("{sizeGiB: 2, mount: /srv/db}"); c.provider == "bpg" {
+		c.expectRefusedEdit(grown, "the provider would detach it")
+	} else {
+		c.edit("%s", grown)
+		c.apply()
+		c.expectGiB("app1", "scsi1", 2)
+		c.expectEmptyPlan()
+	}
+	c.expect("the volumes", c.volumes("app1"), volumes)
+	c.expect("the data", c.on("app1", "cat /srv/db/table"), "rows")
+
+	c.step("a rebuild with a smaller disk is refused whole, and the plan names the way")
+	since := time.Now()
+	c.edit("workers: {app: {nodes: {app1: {diskGiB: 10, dataDisks: null}}}}")
+	refusal := c.fails("apply", c.replace("app1"))
+	c.expectVMsUntouched(since, "app1")
+	c.follow(refusal)
+	c.expectGiB("app1", "scsi0", 10)
+	c.expectWhole("controller", "app1")
+}
+
+// Telmate leaves free slots alone, but must still clear the one that a template has its cloud-init drive in.
+func TestTemplateWithCloudInitOnSCSI(t *testing.T) {
+	site.NeedTelmate(t)
+	queue(t)
+	options := site.Options{Proxmox: pve.Options{Templates: []pve.Template{{ID: 9000, CloudInitSlot: "scsi1"}}}}
+	c := newCluster(t, site.New(t, options), "telmate")
+	c.edit("proxmox: {hosts: [pve], templates: null, template: 9000}")
+	c.deploy()
+	c.expectWhole("controller")
+}

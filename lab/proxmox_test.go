@@ -1,0 +1,80 @@
+package lab
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/cdk3s/cdk3s/lab/internal/pve"
+)
+
+// These scenarios are about what happens in Proxmox behind Terraform's back, and what Proxmox itself prevents.
+
+func testStranger(c *cluster) {
+	old := c.VM("k3s-app2")
+	c.Check(c.Proxmox.Delete(old.Name))
+	c.Check(c.Proxmox.AddVM(old.ID, old.Host, map[string]string{"name": "payroll", "net0": "virtio,bridge=vmbr0", "scsi0": "local-lvm:20"}))
+	since := time.Now()
+
+	c.step("nothing reaches the VM that took a deleted node's VMID")
+	remedy := "terraform state rm " + c.vmAddress("app2")
+	c.expectText(c.fails("plan"), remedy)
+	c.fails("apply", c.replace("app2"))
+	c.fails("destroy", "-target="+c.vmAddress("app2"))
+	c.expect("what Proxmox did", c.Proxmox.Events(since), "[]")
+
+	c.step("the node is rebuilt beside it")
+	c.state("rm", c.vmAddress("app2"))
+	c.apply()
+	c.expectWhole("controller", "app1", "app2")
+	c.expect("what happened to it", slices.DeleteFunc(c.Proxmox.Events(since), func(e pve.Event) bool { return e.VM != "payroll" }), "[]")
+}
+
+func testDeadHost(c *cluster) {
+	c.expect("controller2's host", c.VM("k3s-controller2").Host, "pve2")
+	c.Check(c.Proxmox.KillHost("pve2", time.Hour))
+	since := time.Now()
+
+	c.step("an edit goes on without the host")
+	c.edit("{operations: {skip: [controller2]}, controllers: {labels: {edited: meanwhile}}}")
+	c.expectText(c.fails("plan"), "595")
+	c.apply("-refresh=false")
+	c.expect("controller3's label", c.nodes()["controller3"].Metadata.Labels["edited"], "meanwhile")
+
+	c.step("its node is rebuilt on another")
+	c.state("rm", c.vmAddress("controller2"))
+	c.edit("{operations: {skip: null}, proxmox: {hosts: [pve1], templates: {pve2: null}}}")
+	c.apply()
+	c.expectVMsUntouched(since, "controller", "controller3")
+	c.expectWhole(threeControllers...)
+}
+
+func testProtection(c *cluster) {
+	c.edit("proxmox: {protectControllers: true}")
+	c.apply()
+	state, since := c.Read(c.stateFile()), time.Now()
+
+	c.step("three to one with -target, which passes over every step")
+	c.trying("controllers: {count: 1}", func() {
+		c.expectText(c.fails("apply", "-target="+c.vmAddress("controller2"), "-target="+c.vmAddress("controller3")), "protect")
+	})
+
+	c.step("the cluster is deleted from the program")
+	var stack struct {
+		Terraform json.RawMessage `json:"terraform"`
+		Provider  json.RawMessage `json:"provider"`
+	}
+	c.Check(json.Unmarshal([]byte(c.Read(c.stackFile())), &stack))
+	emptied, err := json.Marshal(stack)
+	c.Check(err)
+	c.Write(c.stackFile(), string(emptied))
+	c.expectText(c.Run(c.command("apply")...).Output, "Error", "protect")
+	c.expect("deleted VMs", c.Proxmox.Events(since, pve.Deleted), "[]")
+	c.t.Log("STOPPED", c.Proxmox.Events(since))
+
+	c.step("the state from before brings it back")
+	c.Write(c.stateFile(), state)
+	c.edit("proxmox: {protectControllers: null}")
+	c.apply()
+	c.expectWhole(threeControllers...)
+}
