@@ -47,9 +47,9 @@ var chains = map[string][]link{
 	"kills": {
 		{"TestKillPrepare", "", testKillPrepare},
 		{"TestPlanGuards", "controllers: {count: 3}", testPlanGuards},
-		{"TestProtection", "controllers: {count: 3}", testProtection},
+		{"TestProtection", protected, testProtection},
 		{"TestDeadHost", "controllers: {count: 3}", testDeadHost},
-		{"TestKillDestroy", "controllers: {count: 3}", testKillDestroy},
+		{"TestCutOffDestroy", "controllers: {count: 3}", testCutOffDestroy},
 	},
 	"takeover": {
 		{"TestTakeover", "", testTakeover("638515a")},
@@ -73,6 +73,7 @@ const (
 	highlyAvailable = `{network: {vip: 192.0.2.10}, controllers: {count: 3},
   workers: {app: {count: 2, firstAddress: 192.0.2.20, labels: {tier: app}}, batch: null}}`
 	aloneWithVIP = "{network: {vip: 192.0.2.10}, proxmox: {storage: local-zfs}}"
+	protected    = "{controllers: {count: 3}, proxmox: {protectControllers: true}}"
 	twoWorkers   = "workers: {app: {count: 2, firstAddress: 192.0.2.20}}"
 	shrunk       = "workers: {app: {count: 3, omit: [app2], firstAddress: 192.0.2.20, dataDisks: [{sizeGiB: 1, mount: /srv/data}]}}"
 )

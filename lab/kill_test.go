@@ -6,13 +6,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cdk3s/cdk3s/lab/internal/pve"
 	"github.com/cdk3s/cdk3s/lab/internal/site"
 )
 
 // saveTime is ample for Terraform to write a finished step to its local state.
 // It writes the unfinished ones of that resource with it.
-const saveTime = time.Second
+const saveTime = 500 * time.Millisecond
 
 // start synthesizes, and runs a subcommand in the background.
 func (c *cluster) start(subcommand string) *site.Process {
@@ -33,7 +32,7 @@ func (c *cluster) startUntilTwoArePrepared() *site.Process {
 
 func testKillPrepare(c *cluster) {
 	c.step("a first deploy is killed while one controller is slow")
-	c.edit("controllers: {count: 3}")
+	c.edit("%s", protected)
 	c.Check(c.Proxmox.Silence("k3s-controller3", true))
 	c.startUntilTwoArePrepared().Kill()
 	c.Check(c.Proxmox.Silence("k3s-controller3", false))
@@ -54,7 +53,7 @@ func testKillPrepare(c *cluster) {
 	}
 	c.expect("restarts", slices.Sorted(slices.Values(c.restarted(since, threeControllers...))), threeControllers)
 	c.expect("the most controllers down", c.mostDown(since, threeControllers...), 1)
-	c.expectWhole(threeControllers...)
+	c.expectCluster(threeControllers...)
 }
 
 var workerDone = regexp.MustCompile(`k3s_worker\["\w+"\]: Creation complete`)
@@ -66,12 +65,12 @@ func (c *cluster) killUpgrade(version string) {
 	c.edit("k3s: {version: %s}", version)
 	apply := c.start("apply")
 	apply.WaitUntil("a worker was done", workerDone.MatchString)
-	time.Sleep(saveTime / 4)
+	time.Sleep(saveTime)
 	c.expect("the workers that were done", len(workerDone.FindAllString(apply.Kill().Output, -1)), 1)
 	c.applyAgain()
 	c.expectVersions(map[string]string{"controller": version, "app1": version, "app2": version})
 	c.expect("the most workers down", c.mostDown(since, "app1", "app2"), 1)
-	c.expectWhole("controller", "app1", "app2")
+	c.expectCluster("controller", "app1", "app2")
 }
 
 func testKillUpgrade(c *cluster) {
@@ -91,37 +90,31 @@ func testKillUpgrade(c *cluster) {
 	c.killUpgrade(nextVersion)
 }
 
-// killDestroy stops a destroy once it has marked the controllers, and before any VM goes.
-func (c *cluster) killDestroy() {
+// cutOffDestroy ends a destroy once it has marked the controllers. A kill at that
+// moment gives the same, unless it leaves the state file empty.
+func (c *cluster) cutOffDestroy() {
 	c.t.Helper()
-	for _, call := range []string{"stop", "shutdown", "delete"} {
-		defer c.Proxmox.Fail(pve.Fault{Call: call})()
-	}
-	destroy := c.start("destroy")
-	destroy.WaitUntil("the teardown", regexp.MustCompile(`k3s_teardown\[.*Destruction complete`).MatchString)
-	destroy.Kill()
+	c.Must(c.command("destroy", "-target=terraform_data.k3s_teardown")...)
 	c.on("controller", "test -e /var/lib/cdk3s/teardown")
 }
 
-func testKillDestroy(c *cluster) {
-	c.step("after a killed destroy, a controller is rebuilt")
-	c.killDestroy()
-	c.on("controller3", "touch /old")
-	if rebuild := c.Run(c.command("apply", c.replace("controller3"))...); rebuild.Code != 0 {
-		c.follow(rebuild.Output)
-		c.apply(c.replace("controller3"))
-	}
-	c.on("controller3", "test ! -e /old")
-	c.expectCluster(threeControllers...)
+func testCutOffDestroy(c *cluster) {
+	c.step("a rebuild does not pass for a part of that destroy")
+	since := time.Now()
+	c.cutOffDestroy()
+	c.follow(c.fails("apply", c.replace("controller3")))
+	c.expectVMsUntouched(since, threeControllers...)
 
-	c.step("after another, three become one")
-	c.killDestroy()
+	c.step("nor does a scale-in, with a state that has not heard of the destroy")
+	state := c.Read(c.stateFile())
+	c.cutOffDestroy()
+	c.Write(c.stateFile(), state)
 	c.edit("controllers: {count: 1}")
-	c.applyAgain()
+	c.apply()
 	c.expectCluster("controller")
 
-	c.step("after a third, a destroy finishes")
-	c.killDestroy()
+	c.step("a second destroy finishes, or says how to")
+	c.cutOffDestroy()
 	if again := c.Run(c.command("destroy")...); again.Code != 0 {
 		c.expectText(again.Output, "set operations.abandon: true and destroy again")
 		c.edit("operations: {abandon: true}")

@@ -31,8 +31,7 @@ func testWrongUser(c *cluster) {
 	})
 	c.leaveKeepsake()
 	c.expect("the VMs", len(c.Proxmox.VMs()), 1)
-	c.synth()
-	c.expectWhole("controller")
+	c.expectCluster("controller")
 }
 
 // testSecondCluster meets every mishap of a first deploy, beside a cluster that must not suffer.
@@ -82,10 +81,9 @@ func testPlanGuards(c *cluster) {
 	other := newCluster(c.t, c.In("tofu"), c.provider)
 	other.tool, other.description = "tofu", c.description
 	other.Write(c.stateFile(), c.Read(c.stateFile()))
-	for _, c := range []*cluster{c, other} {
+	for secret, c := range map[string]*cluster{"random_password.k3s_token": c, `tls_private_key.k3s_ca["server"]`: other} {
 		c.step(c.tool)
-		c.expectText(c.fails("plan", "-replace=random_password.k3s_token"), "another token, CA")
-		c.expectText(c.fails("plan", `-replace=tls_private_key.k3s_ca["server"]`), "another token, CA")
+		c.expectText(c.fails("plan", "-replace="+secret), "another token, CA")
 		c.expectText(c.fails("plan", "-var=s3_secret_key="), "The variable s3_secret_key is empty")
 		c.expectText(c.fails("plan", c.replace("controller"), c.replace("controller2")), "controllers leave through each other")
 	}

@@ -50,8 +50,6 @@ func testDeadHost(c *cluster) {
 }
 
 func testProtection(c *cluster) {
-	c.edit("proxmox: {protectControllers: true}")
-	c.apply()
 	state, since := c.Read(c.stateFile()), time.Now()
 
 	c.step("three to one with -target, which passes over every step")
@@ -76,5 +74,5 @@ func testProtection(c *cluster) {
 	c.Write(c.stateFile(), state)
 	c.edit("proxmox: {protectControllers: null}")
 	c.apply()
-	c.expectWhole(threeControllers...)
+	c.expectCluster(threeControllers...)
 }
