@@ -68,7 +68,8 @@ func testProtection(c *cluster) {
 	c.Write(c.stackFile(), string(emptied))
 	c.expectText(c.Run(c.command("apply")...).Output, "Error", "protect")
 	c.expect("deleted VMs", c.Proxmox.Events(since, pve.Deleted), "[]")
-	c.t.Log("STOPPED", c.Proxmox.Events(since))
+	// Telmate reads the flag first. bpg learns of it only after it has cut the power.
+	c.expect("stopped VMs", len(c.Proxmox.Events(since, pve.HardStopped)), map[string]int{"bpg": 3, "telmate": 0}[c.provider])
 
 	c.step("the state from before brings it back")
 	c.Write(c.stateFile(), state)
