@@ -1,13 +1,17 @@
 package lab
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/cdk3s/cdk3s/lab/internal/pve"
+)
 
 func testDestroy(c *cluster) {
 	const remedy = "set operations.abandon: true"
 	expectGone := func() {
 		c.t.Helper()
 		c.expect("the VMs that are left", len(c.Proxmox.VMs()), 0)
-		c.expect("the state", c.Must(c.tool, "-chdir=cdktf.out/stacks/k3s", "state", "list").Stdout, "")
+		c.expect("the state", c.state("list"), "")
 	}
 
 	c.step("destroy -target takes one VM only, and the next apply clears what it left")
@@ -19,9 +23,15 @@ func testDestroy(c *cluster) {
 	c.step("a healthy cluster goes without a drain, whatever its budgets")
 	c.runPods("app1")
 	c.protectPod("app1")
-	if output := c.destroy(); strings.Contains(output, "draining") {
+	heal := c.Proxmox.Fail(pve.Fault{Call: "delete", VM: "k3s-app2"})
+	if output := c.fails("destroy"); strings.Contains(output, "draining") {
 		c.t.Fatalf("a node was drained:\n%s", output)
 	}
+
+	c.step("its secrets outlast the last VM")
+	c.expectText(c.state("list"), "random_password.k3s_token", `tls_private_key.k3s_ca["server"]`)
+	heal()
+	c.destroy()
 	expectGone()
 
 	c.step("a dead cluster goes after the step that the error names")

@@ -43,7 +43,9 @@ func testDeadHost(c *cluster) {
 
 	c.step("its node is rebuilt on another")
 	c.state("rm", c.vmAddress("controller2"))
-	c.edit("{operations: {skip: null}, proxmox: {hosts: [pve1], templates: {pve2: null}}}")
+	c.edit("proxmox: {hosts: [pve1], templates: {pve2: null}}")
+	c.apply()
+	c.edit("operations: {skip: null}")
 	c.apply()
 	c.expectVMsUntouched(since, "controller", "controller3")
 	c.expectWhole(threeControllers...)

@@ -55,7 +55,7 @@ func TestServerBootsFromAVolumeAndIsNeverDisturbed(t *testing.T) {
 		"name": "k3s-app2", "flavor_name": "small", "image_id": unset, "scheduler_hints": unset, "tags": "[$${a} b]",
 		"network/0/port":      "${openstack_networking_port_v2.app2.id}",
 		"block_device/0/uuid": "${data.openstack_images_image_v2.k3s.id}", "block_device/0/volume_size": "40", "block_device/0/volume_type": "fast",
-		"depends_on": "[terraform_data.k3s_pins terraform_data.k3s_disk_sizes]",
+		"depends_on": "[terraform_data.k3s_pins terraform_data.k3s_disk_sizes terraform_data.k3s_secrets]",
 	})
 	d.Expect("", map[string]string{
 		ports + "app2/fixed_ip/0/ip_address":                                 "192.0.2.22",

@@ -210,7 +210,7 @@ func TestTheCallersProvider(t *testing.T) {
 func TestAVMWithAConnectionHasNoDestroyProvisioner(t *testing.T) {
 	stack := stacktest.New()
 	vms := newFixture(nil).mustMake(t, stack, proxmox.BPG, "").Machines
-	vms[1].Resource.SetConnection(&cdktf.SSHProvisionerConnection{Type: new("ssh"), Host: new("${var.host}")})
-	vms[2].Resource.AddOverride(new("connection.host"), "${var.host}")
+	vms[3].Resource.SetConnection(&cdktf.SSHProvisionerConnection{Type: new("ssh"), Host: new("${var.host}")})
+	vms[4].Resource.AddOverride(new("connection.host"), "${var.host}")
 	stacktest.Synth(t, stack).Expect(bpgVM, map[string]string{"app1/provisioner": unset, "app2/provisioner": unset, "app3/provisioner/0/remote-exec/when": "destroy"})
 }
