@@ -191,10 +191,10 @@ func (c *cluster) deploy() string {
 	return output
 }
 
-func (c *cluster) destroy() string {
+func (c *cluster) destroy() {
 	c.t.Helper()
 	c.synth()
-	return c.Must(c.command("destroy")...).Output
+	c.Must(c.command("destroy")...)
 }
 
 // fails synthesizes, runs a subcommand that must fail, and returns the output.

@@ -22,7 +22,7 @@ func (c *cluster) expectRefusedEdit(edit string, parts ...string) {
 func (c *cluster) volumes(node string) map[string]string {
 	c.t.Helper()
 	vm, volumes := c.VM(c.hostname(node)), map[string]string{}
-	for prefix, config := range map[string]map[string]string{"": vm.Config, "pending ": vm.Pending} {
+	for prefix, config := range map[string]map[string]string{"": vm.Config, "pending:": vm.Pending} {
 		for key, value := range config {
 			if bus := strings.TrimRight(key, "0123456789"); bus == "scsi" || bus == "virtio" || bus == "unused" {
 				volumes[prefix+key], _, _ = strings.Cut(value, ",")
@@ -52,7 +52,7 @@ func testDiskSizes(c *cluster) {
 	c.step("so does the revert of a killed apply that grew it, and that the state has not heard of")
 	state, since := c.Read(c.stateFile()), time.Now()
 	c.trying("controllers: {diskGiB: 30}", func() {
-		apply := c.start("apply")
+		apply := c.startApply()
 		apply.WaitUntil("the disk grew", func(string) bool { return len(c.Proxmox.Events(since, pve.Resized)) > 0 })
 		apply.Kill()
 	})

@@ -13,17 +13,17 @@ import (
 // It writes the unfinished ones of that resource with it.
 const saveTime = 500 * time.Millisecond
 
-// start synthesizes, and runs a subcommand in the background.
-func (c *cluster) start(subcommand string) *site.Process {
+// startApply synthesizes, and applies in the background.
+func (c *cluster) startApply() *site.Process {
 	c.t.Helper()
 	c.synth()
-	return c.Start(c.command(subcommand)...)
+	return c.Start(c.command("apply")...)
 }
 
 // startUntilTwoArePrepared is for when controller3 does not answer.
 func (c *cluster) startUntilTwoArePrepared() *site.Process {
 	c.t.Helper()
-	apply := c.start("apply")
+	apply := c.startApply()
 	apply.WaitFor(`k3s_prepare["controller"]: Creation complete`)
 	apply.WaitFor(`k3s_prepare["controller2"]: Creation complete`)
 	time.Sleep(saveTime)
@@ -63,7 +63,7 @@ func (c *cluster) killUpgrade(version string) {
 	c.t.Helper()
 	since := time.Now()
 	c.edit("k3s: {version: %s}", version)
-	apply := c.start("apply")
+	apply := c.startApply()
 	apply.WaitUntil("a worker was done", workerDone.MatchString)
 	time.Sleep(saveTime)
 	c.expect("the workers that were done", len(workerDone.FindAllString(apply.Kill().Output, -1)), 1)

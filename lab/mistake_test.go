@@ -43,7 +43,7 @@ func testSecondCluster(first *cluster) {
 	c.edit("{name: staging, network: {vip: 192.0.2.10}, controllers: {firstAddress: %s}}", address)
 
 	c.step("a kill leaves a VM that the state does not hold, and its twin is made")
-	apply := c.start("apply")
+	apply := c.startApply()
 	apply.WaitUntil("its VM started", func(string) bool { return len(c.Proxmox.Events(since, pve.Started)) > 0 })
 	apply.Kill()
 	orphan := c.VM(name)
