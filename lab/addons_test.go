@@ -92,7 +92,7 @@ func testAddons(c *cluster) {
 	c.kubectl("-n", "apps", "get", "limitrange/defaults", "deployment/whoami", "service/whoami")
 	c.expect("the chart", system("helmchart/cert-manager", "{.spec.chart} {.spec.version} {.spec.targetNamespace}"), "cert-manager v1.18.2 cert-manager")
 	c.expect("the chart's values", strings.Fields(system("helmchart/cert-manager", "{.spec.valuesContent}")), "[crds: enabled: true]")
-	c.expect("what a failed upgrade leads to", system("helmchart/cert-manager", "{.spec.failurePolicy}"), "abort")
+	c.expect("what a failed upgrade leads to", system("helmchart/cert-manager", "{.spec.failurePolicy}"), "retry")
 	c.expect("the range", system("configmap/kubevip", "{.data.range-global}"), "192.0.2.200-192.0.2.220")
 	c.expect("kube-vip's care for Services", system("daemonset/kube-vip", `{..env[?(@.name=="svc_enable")].value}`), "true")
 	c.expectText(c.on("controller", "cat /etc/rancher/k3s/config.yaml.d/50-cdk3s.yaml"), `"disable+":["servicelb"]`)

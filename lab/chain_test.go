@@ -61,6 +61,8 @@ var chains = map[string][]link{
 	"upgrade": {
 		{"TestUpgrade", "{controllers: {count: 3}, workers: {app: {count: 3, firstAddress: 192.0.2.20}}}", testUpgrade},
 		{"TestRestore", "", testRestore},
+		{"TestOwnNetwork", "", testOwnNetwork},
+		{"TestLoadBalancerRange", "workers: {app: {count: 1, firstAddress: 192.0.2.20}}", testLoadBalancerRange},
 	},
 }
 

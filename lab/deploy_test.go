@@ -71,6 +71,9 @@ workers:
 	c.expect("controller3's taints", nodes["controller3"].taints(), "[node-role.kubernetes.io/control-plane=:NoSchedule]")
 	c.expect("app2's taints", nodes["app2"].taints(), "[]")
 
+	c.step("the VIP leaves a controller whose k3s is down")
+	c.expectVIPLeavesAStoppedK3s("192.0.2.10")
+
 	c.step("the kubeconfig outlives the first controller")
 	c.Check(c.Proxmox.Hang("k3s-controller"))
 	c.kubectl("annotate", "--overwrite", "secret", "keepsake", "written=afterwards")

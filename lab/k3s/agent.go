@@ -46,7 +46,19 @@ func runAgent(ctx context.Context, self *host) error {
 		return lb.learn(addresses)
 	})
 	return k.run(ctx, func(context.Context) error {
-		notifyReady(self.version)
+		go k.notifyAfterNetworkPolicy(ctx)
+		return nil
+	})
+}
+
+// k3s's pkg/agent/netpol waits for its Node to be Ready, and an agent reports to
+// systemd only after that.
+func (k *kubelet) notifyAfterNetworkPolicy(ctx context.Context) {
+	_ = retry(ctx, time.Second, "Network policy controller", func(context.Context) error {
+		if k.cluster["disable-network-policy"] != "true" && k.readiness().Status != "True" {
+			return errors.New("waiting for the Node to be Ready")
+		}
+		notifyReady(k.version)
 		return nil
 	})
 }

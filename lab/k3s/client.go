@@ -22,6 +22,7 @@ type client struct {
 	base           string
 	http           *http.Client
 	user, password string
+	bearer         string
 }
 
 // object is a JSON body that is only ever written.
@@ -106,6 +107,9 @@ func (c client) call(ctx context.Context, method, path, contentType string, in, 
 	request.Header.Set("Content-Type", contentType)
 	if c.user != "" {
 		request.SetBasicAuth(c.user, c.password)
+	}
+	if c.bearer != "" {
+		request.Header.Set("Authorization", "Bearer "+c.bearer)
 	}
 	answer, err := c.send(request)
 	if err != nil || out == nil {

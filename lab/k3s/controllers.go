@@ -38,6 +38,7 @@ func (s *server) runControllers(ctx context.Context) {
 			collectPods(ctx, s.api, pods, nodes), syncBudgets(ctx, s.api, pods))
 	})
 	onLeader(4*time.Second, "Namespace controller", func(ctx context.Context) error { return syncNamespaces(ctx, s.api) })
+	onLeader(4*time.Second, "Service controller", s.syncServices)
 	if s.mode != useSQLite {
 		onLeader(2*time.Second, "etcd status controller", s.reportVoters)
 	}

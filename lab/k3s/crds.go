@@ -2,19 +2,28 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 )
 
+// beforeRetry matches the releases that are not known to have that failure policy.
+var beforeRetry = regexp.MustCompile(`^v1\.(2\d|3[0-5])\.|^v1\.36\.[0-2][-+]`)
+
 // ensureCRDs defines k3s's own kinds, with the fields of helm-controller v0.17.
-func ensureCRDs(ctx context.Context, api client) error {
+func ensureCRDs(ctx context.Context, api client, version string) error {
+	policies := []string{"abort", "reinstall"}
+	if !beforeRetry.MatchString(version) {
+		policies = append(policies, "retry")
+	}
 	text, flag := object{"type": "string"}, object{"type": "boolean"}
 	anything := object{"x-kubernetes-preserve-unknown-fields": true}
 	reference := record(object{"name": text})
 	helm := func(fields object) object {
 		fields["values"], fields["valuesContent"], fields["forceConflicts"] = anything, text, flag
 		fields["serverSide"] = object{"type": "string", "enum": []string{"true", "false", "auto"}}
-		fields["failurePolicy"] = object{"type": "string", "enum": []string{"abort", "retry", "reinstall"}, "default": "reinstall"}
+		fields["failurePolicy"] = object{"type": "string", "enum": policies, "default": "reinstall"}
 		fields["valuesSecrets"] = object{"type": "array", "items": record(object{
 			"name": text, "ignoreUpdates": flag, "keys": object{"type": "array", "items": text},
 		})}
@@ -35,8 +44,12 @@ func ensureCRDs(ctx context.Context, api client) error {
 		definition("helm.cattle.io", "HelmChartConfig", helm(object{})),
 		definition("k3s.cattle.io", "Addon", object{"source": text, "checksum": text}),
 	} {
-		err := api.post(ctx, "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", crd, nil)
-		if err := ignoreStatus(err, http.StatusConflict); err != nil {
+		const path = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+		err := api.post(ctx, path, crd, nil)
+		if hasStatus(err, http.StatusConflict) {
+			err = api.patch(ctx, fmt.Sprint(path, "/", crd["metadata"].(object)["name"]), crd)
+		}
+		if err != nil {
 			return err
 		}
 	}

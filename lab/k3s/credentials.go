@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/x509"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log"
@@ -186,5 +187,21 @@ func (s *server) issueLeaves() error {
 		issue("client-auth-proxy", "request-header-ca", leaf(authProxyName, nil, nil)),
 		issue("etcd/client", "etcd/server-ca", leaf("etcd-client", nil, nil)),
 		issue("etcd/server-client", "etcd/server-ca", leaf("etcd-server", nil, local)),
-		issue("etcd/peer-server-client", "etcd/peer-ca", leaf("etcd-peer", nil, local)))
+		issue("etcd/peer-server-client", "etcd/peer-ca", leaf("etcd-peer", nil, local)),
+		s.cacheListener(public))
+}
+
+// cacheListener keeps port 6443's certificate while its names stay, whoever has
+// signed it, as k3s's pkg/cluster/https.go does. A reset makes a new one.
+func (s *server) cacheListener(names []string) error {
+	var cached struct {
+		Names []string
+		Pair  keyPair
+	}
+	path := s.path("tls/dynamic-cert.json")
+	if content, _ := os.ReadFile(path); json.Unmarshal(content, &cached) != nil || !slices.Equal(cached.Names, names) || s.cfg.on("cluster-reset") {
+		cached.Names, cached.Pair = names, s.leaves["serving-kube-apiserver"]
+	}
+	s.leaves["listener"] = cached.Pair
+	return writeJSON(path, cached)
 }

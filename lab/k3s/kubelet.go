@@ -19,6 +19,8 @@ const heartbeatPeriod = 3 * time.Second
 type kubelet struct {
 	*host
 	supervisor, api client
+	// cluster has the settings that every node learns from a server.
+	cluster map[string]string
 }
 
 // login trades the token and the node's password for kubelet's certificate.
@@ -40,6 +42,9 @@ func (h *host) login(ctx context.Context, joinToken token, url string) (*kubelet
 			return err
 		}
 		defer k.supervisor.http.CloseIdleConnections()
+		if err := k.supervisor.get(ctx, configPath, &k.cluster); err != nil {
+			return err
+		}
 		return k.supervisor.post(ctx, kubeletPath, nodeLogin{h.name, password}, &pair)
 	})
 	if err != nil {
@@ -88,10 +93,15 @@ func (k *kubelet) register(ctx context.Context) error {
 }
 
 func (k *kubelet) readiness() condition {
-	if faultIsSet("not-ready", k.version) {
+	if faultIsSet("not-ready", k.version) || !k.hasNetwork() {
 		return condition{"Ready", "False", "KubeletNotReady"}
 	}
 	return condition{"Ready", "True", "KubeletReady"}
+}
+
+func (k *kubelet) hasNetwork() bool {
+	plugins, _ := os.ReadDir("/etc/cni/net.d")
+	return k.cluster["flannel-backend"] != "none" || len(plugins) > 0
 }
 
 func (k *kubelet) status() object {
@@ -108,7 +118,7 @@ func (k *kubelet) status() object {
 func (k *kubelet) heartbeat(ctx context.Context) error {
 	lease := object{"metadata": object{"name": k.name}, "spec": object{
 		"holderIdentity": k.name, "leaseDurationSeconds": nodeGrace / time.Second,
-		"renewTime": time.Now().UTC().Format("2006-01-02T15:04:05.000000Z"),
+		"renewTime": microTime(),
 	}}
 	err := k.api.patch(ctx, leasesPath+"/"+k.name, lease)
 	if hasStatus(err, http.StatusNotFound) {

@@ -57,6 +57,8 @@ func run(ctx context.Context, argv []string) error {
 		return runNode(ctx, command, stamp.Version, args)
 	case "etcd-snapshot":
 		return snapshotCommand(ctx, args)
+	case podCommand:
+		return runPod(ctx, args)
 	case "lab-members":
 		return printMembers(ctx)
 	default:

@@ -20,9 +20,12 @@ type metadata struct {
 	Name, Namespace, UID, ResourceVersion, DeletionTimestamp string
 	Generation                                               int
 	Labels, Annotations                                      map[string]string
+	CreationTimestamp                                        time.Time
 	Finalizers                                               []string
 	OwnerReferences                                          []struct{ UID string }
 }
+
+func microTime() string { return time.Now().UTC().Format("2006-01-02T15:04:05.000000Z") }
 
 type named struct{ Metadata metadata }
 

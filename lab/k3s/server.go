@@ -50,7 +50,7 @@ func runServer(ctx context.Context, self *host) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	s := &server{host: self, fail: fail}
-	if err := errors.Join(s.checkSettings(), s.checkReset(), releaseVIP()); err != nil {
+	if err := errors.Join(s.checkSettings(), s.checkReset()); err != nil {
 		return err
 	}
 	schedule, err := snapshotSchedule(s.cfg)
@@ -90,7 +90,7 @@ func runServer(ctx context.Context, self *host) error {
 
 	loops.Go(func() { fail(s.runKubelet(ctx)) })
 	loops.Go(func() { s.runControllers(ctx) })
-	loops.Go(func() { s.runVIP(ctx) })
+	loops.Go(func() { every(ctx, 2*time.Second, "Syncing kube-vip's pod", s.syncKubeVIP) })
 	loops.Go(func() { s.runManifests(ctx) })
 	if schedule != nil && s.mode != useSQLite {
 		loops.Go(func() { s.runSnapshots(ctx, schedule) })
@@ -191,7 +191,7 @@ func (s *server) awaitAPI(ctx context.Context) error {
 		if err := s.db.write(ctx, bootstrapKey, s.sealed); err != nil {
 			return err
 		}
-		return errors.Join(ensureCRDs(ctx, s.api), s.finishReset(ctx))
+		return errors.Join(ensureCRDs(ctx, s.api, s.version), s.finishReset(ctx))
 	})
 }
 

@@ -23,7 +23,7 @@ import (
 // snapshotFlags picks the server's flags that "k3s etcd-snapshot" also has.
 func snapshotFlags(server map[string]string) map[string]string {
 	kinds := map[string]string{"name": "string"}
-	shared := strings.Fields("config debug data-dir node-name etcd-snapshot-dir etcd-snapshot-compress etcd-snapshot-retention")
+	shared := strings.Fields("config debug log alsologtostderr data-dir node-name etcd-snapshot-dir etcd-snapshot-compress etcd-snapshot-retention")
 	for name, kind := range server {
 		if strings.HasPrefix(name, "etcd-s3") || slices.Contains(shared, name) {
 			kinds[name] = kind
@@ -65,7 +65,12 @@ func snapshotCommand(ctx context.Context, args []string) error {
 	}
 	switch command := strings.Join(cfg.flags.Args(), " "); command {
 	case "save":
-		return saveSnapshot(ctx, cfg, db, stores, cfg.text("name")+"-"+member{Name: string(memberName)}.nodeName())
+		// Only a bucket that cannot be reached at all is an error of the command.
+		if _, err := stores[len(stores)-1].list(ctx); err != nil && len(stores) > 1 {
+			return fmt.Errorf("failed to initialize S3 client: %w", err)
+		}
+		_ = saveSnapshot(ctx, cfg, db, stores, cfg.text("name")+"-"+member{Name: string(memberName)}.nodeName())
+		return nil
 	case "ls", "list":
 		return listSnapshots(ctx, stores)
 	case "prune":
@@ -125,8 +130,8 @@ func saveSnapshot(ctx context.Context, cfg config, db etcdClient, stores []snaps
 		if err := store.put(ctx, name, content); err != nil {
 			return err
 		}
+		log.Printf("level=info msg=\"Snapshot %s saved.\"", name)
 	}
-	log.Printf("level=info msg=\"Snapshot %s saved.\"", name)
 	return nil
 }
 

@@ -52,7 +52,7 @@ func (s *server) listen() (*http.Server, error) {
 		return sealedBootstrap{s.sealed}, nil
 	}))
 
-	serving := s.leaves["serving-kube-apiserver"]
+	serving := s.leaves["listener"]
 	cert, err := tls.X509KeyPair(serving.Cert, serving.Key)
 	if err != nil {
 		return nil, err

@@ -112,7 +112,7 @@ func (s *Site) makeNetwork(root string, gateways []string) {
 	s.Check(err)
 	s.Guests = &guest.Host{
 		Dir: filepath.Join(root, "guests"), Image: image, Network: network, Hosts: hosts, CA: lab.caPEM,
-		Programs: []string{lab.tools + "/bin/kube-apiserver", lab.tools + "/bin/kubectl", lab.built + "/guest/etcd"},
+		Programs: lab.guestPrograms(),
 	}
 	s.Check(s.Guests.Prepare())
 }

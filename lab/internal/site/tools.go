@@ -18,6 +18,8 @@ const (
 	toolsVariable = "CDK3S_LAB_TOOLS"
 	// telmateVariable names a filesystem mirror that holds Telmate's provider.
 	telmateVariable = "CDK3S_LAB_TELMATE"
+	// kubeVIPVariable names the real kube-vip, a static binary with that name.
+	kubeVIPVariable = "CDK3S_LAB_KUBE_VIP"
 )
 
 // GoFlags are, with cgo off, those of a release. All that the lab builds has
@@ -63,6 +65,9 @@ func (l *shared) find() error {
 	l.built = filepath.Join(l.tools, fmt.Sprintf("built-%.6x", sha256.Sum256([]byte(l.repo))))
 	if _, err := os.Stat(filepath.Join(l.tools, "bin/terraform")); err != nil {
 		return fmt.Errorf("the tools are missing; run `make lab`: %w", err)
+	}
+	if kubeVIP := os.Getenv(kubeVIPVariable); kubeVIP != "" && (!filepath.IsAbs(kubeVIP) || filepath.Base(kubeVIP) != "kube-vip") {
+		return fmt.Errorf("%s must be the absolute path of a file named kube-vip", kubeVIPVariable)
 	}
 	return nil
 }
@@ -120,6 +125,15 @@ func (l *shared) environment() []string {
 		"TF_LOG_SDK=off", "TF_LOG_SDK_PROTO=off", "TF_LOG_SDK_FRAMEWORK=off", "TF_LOG_SDK_HELPER_SCHEMA=off",
 		"CHECKPOINT_DISABLE=1", "DISABLE_VERSION_CHECK=1", "JSII_RUNTIME_PACKAGE_CACHE_ROOT=" + scratch + "/jsii",
 	}, l.goEnv...)
+}
+
+// guestPrograms are those that the k3s stand-in runs.
+func (l *shared) guestPrograms() []string {
+	programs := []string{l.tools + "/bin/kube-apiserver", l.tools + "/bin/kubectl", l.built + "/guest/etcd"}
+	if kubeVIP := os.Getenv(kubeVIPVariable); kubeVIP != "" {
+		programs = append(programs, kubeVIP)
+	}
+	return programs
 }
 
 func (l *shared) path() string { return l.built + "/bin:" + l.tools + "/bin:" + os.Getenv("PATH") }
