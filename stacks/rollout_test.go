@@ -72,6 +72,23 @@ func TestTeardownRunsOnControllersThatExist(t *testing.T) {
 	}
 }
 
+func TestKubeVIPGetsTheServicesAfterEveryControllersRestart(t *testing.T) {
+	withRange := threeControllers.with("gateway:", "loadBalancerRange: 192.0.2.200-192.0.2.220, gateway:")
+	var order []string
+	for _, step := range threeControllers.then(t, withRange).Steps {
+		if step.Address != "terraform_data.k3s_controllers" {
+			continue
+		}
+		if values := valuesOf(t, step); values["step"] == "change" || values["step"] == "serve-services" {
+			order = append(order, fmt.Sprint(values["step"], " marks:", values["attempt"] != ""))
+		}
+	}
+	want := slices.Concat(slices.Repeat([]string{"change marks:false"}, 3), slices.Repeat([]string{"serve-services marks:true"}, 3))
+	if !slices.Equal(order, want) {
+		t.Errorf("got %q, want %q", order, want)
+	}
+}
+
 // A node's steps run again for any edit that reaches it, but restart k3s only
 // for a new settings hash or version.
 func TestAnEditReachesOnlyItsNodes(t *testing.T) {

@@ -16,6 +16,8 @@ type content struct {
 	marks []string
 	// onHostNetwork is set for a workload that can start with no pod network.
 	onHostNetwork bool
+	// localTraffic is set for a Service that sends traffic to no other node.
+	localTraffic bool
 	// unknown is set where a token or a mistake hides the rest.
 	unknown bool
 }
@@ -28,8 +30,12 @@ type chartUse struct {
 
 var archiveSuffix = regexp.MustCompile(`(-v?\d[\w.+-]*)?\.tgz$`)
 
+// Charts differ in where this key stands, but not in its name.
+var localPolicy = regexp.MustCompile(`(?m)^[^#\n]*\bexternalTrafficPolicy"?: *["']?Local\b`)
+
 // addChart takes a chart's name, or its URL.
-func (c *content) addChart(field, chart string, bootstrap bool) {
+func (c *content) addChart(field, chart, values string, bootstrap bool) {
+	c.localTraffic = c.localTraffic || localPolicy.MatchString(values)
 	name := archiveSuffix.ReplaceAllString(path.Base(chart), "")
 	c.charts = append(c.charts, chartUse{name, field, bootstrap})
 	c.marks = append(c.marks, name)
@@ -41,7 +47,12 @@ func (c *content) addObject(field string, root *yaml.Node) {
 	c.marks = append(c.marks, group, kind)
 	switch kind {
 	case "HelmChart":
-		c.addChart(field, at(root, "spec", "chart").Value, isTrue(at(root, "spec", "bootstrap")))
+		c.addChart(field, at(root, "spec", "chart").Value, at(root, "spec", "valuesContent").Value, isTrue(at(root, "spec", "bootstrap")))
+	case "HelmChartConfig":
+		c.localTraffic = c.localTraffic || localPolicy.MatchString(at(root, "spec", "valuesContent").Value)
+	case "Service":
+		c.localTraffic = c.localTraffic || at(root, "spec", "type").Value == "LoadBalancer" &&
+			at(root, "spec", "externalTrafficPolicy").Value == "Local" && at(root, "spec", "loadBalancerClass").Value == ""
 	case "CustomResourceDefinition":
 		c.marks = append(c.marks, at(root, "spec", "group").Value)
 	case "DaemonSet", "Deployment":

@@ -54,7 +54,7 @@ func (c *checker) resolveAddons() map[string]Addon {
 			addons[name] = Addon{Manifest: text}
 		case chart && !manifest && !file:
 			c.checkChart(field+".chart", *addon.Chart)
-			found.addChart(field+".chart", addon.Chart.Name, addon.Chart.Bootstrap)
+			found.addChart(field+".chart", addon.Chart.Name, addon.Chart.Values, addon.Chart.Bootstrap)
 			filled := *addon.Chart
 			filled.Namespace = cmp.Or(filled.Namespace, name)
 			addons[name] = Addon{Chart: &filled}

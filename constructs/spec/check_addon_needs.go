@@ -50,7 +50,7 @@ func (c *checker) checkAddonNeeds() {
 	if k3sflags.FlannelBackend(c.K3s.Settings) == "none" && !c.hasEarlyAddon(isNetworkChart, isCloudChart, "while no node is Ready") {
 		remedy := "list it under addons, as a manifest or as a chart with bootstrap: true, or install it after the apply"
 		if !c.switchedOn("disable-network-policy") {
-			remedy += ", and then also set disable-network-policy: true, or no worker finishes starting"
+			remedy += "; if it enforces network policies, also set disable-network-policy: true"
 		}
 		c.Warnf(clusterSettings+".flannel-backend", `with "none", no node is Ready until another CNI runs; %s`, remedy)
 	}
@@ -60,7 +60,11 @@ func (c *checker) checkAddonNeeds() {
 	}
 	c.checkBootstrapRoom()
 	c.checkLoadBalancers()
+	hasWorkers := slices.ContainsFunc(c.nodes, func(node Node) bool { return !node.IsController() })
 	for _, name := range describe.SortedKeys(c.contents) {
+		if c.contents[name].localTraffic && c.Network.LoadBalancerRange != "" && hasWorkers {
+			c.Warnf("addons."+name, "kube-vip runs on the controllers, so with externalTrafficPolicy: Local, pods on workers get no traffic; set it to Cluster")
+		}
 		for _, need := range hostPackages {
 			if need.isIn(c.contents[name]) {
 				c.Warnf("addons."+name, "cdk3s installs no packages, and %s needs %s; make sure that the template or image has that", need.name, need.packages)

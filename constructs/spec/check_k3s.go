@@ -43,7 +43,7 @@ func (c *checker) checkK3s() {
 
 func (c *checker) checkReleaseAge() {
 	const lack = "%s does not tell whether a controller has joined etcd, so an apply would wait in vain"
-	switch next := k3sflags.FirstWithVoters(c.K3s.Version); {
+	switch next := k3sflags.Voters.FirstAfter(c.K3s.Version); {
 	case next == "":
 	case c.Adopted == nil:
 		c.Errorf("k3s.version", lack+"; use %s or later", c.K3s.Version, next)

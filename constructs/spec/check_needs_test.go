@@ -30,6 +30,21 @@ func withAddons(with settings, all addons) edit {
 	return func(c *cluster, _ *pool) { c.K3s.Settings, c.Addons = with, all }
 }
 
+func withRange(addon spec.Addon) edit {
+	return func(c *cluster, _ *pool) {
+		c.Addons, c.Network.LoadBalancerRange = addons{"a": addon}, "192.0.2.200-192.0.2.220"
+	}
+}
+
+func withLogins(version string, names ...string) edit {
+	return func(c *cluster, _ *pool) {
+		c.K3s.Version, c.Registries = version, map[string]spec.Registry{}
+		for _, name := range names {
+			c.Registries[name] = spec.Registry{Username: "a", PasswordVariable: "b"}
+		}
+	}
+}
+
 func withSetting(flag string, values ...string) edit { return withAddons(settings{flag: values}, nil) }
 
 func withMount(mount string) edit {
@@ -63,6 +78,9 @@ func TestAddonsThatCannotWork(t *testing.T) {
 		{"addons.b", "PureLB and MetalLB", func(c *cluster, _ *pool) {
 			c.Addons, c.K3s.Disable = addons{"a": chartOf("metallb", false), "b": chartOf("purelb", false)}, texts{"servicelb"}
 		}},
+		{"addons.a", "set it to Cluster", withRange(objectOf("Service", "a", "spec: {type: LoadBalancer, externalTrafficPolicy: Local}"))},
+		{"addons.a", "set it to Cluster", withRange(objectOf("HelmChartConfig", "a", `spec: {valuesContent: "service: {spec: {externalTrafficPolicy: Local}}"}`))},
+		{"addons.a", "set it to Cluster", withRange(spec.Addon{Chart: &spec.Chart{Name: "oci://example.org/a", Version: "1", Values: `{"externalTrafficPolicy":"Local"}`}})},
 		{"addons.a", "needs open-iscsi", withAddons(nil, addons{"a": objectOf("DaemonSet", "longhorn-manager", "")})},
 	})
 }
@@ -84,6 +102,9 @@ func TestSettingsThatNeedMore(t *testing.T) {
 		{"k3s.version", "unless the server runs on SQLite", func(c *cluster, _ *pool) {
 			c.K3s.Version, c.Controllers.Count, c.Adopted = "v1.24.17+k3s1", 1, &spec.Adopted{}
 		}},
+		{"registries.*.username", "never uses", withLogins("v1.36.4+k3s1", "*")},
+		{"registries.docker.io.username", "before v1.33.3", withLogins("v1.33.2+k3s1", "docker.io")},
+		{"registries.docker.io.username", "before v1.32.7", withLogins("v1.31.9+k3s1", "docker.io")},
 		{"registries.a.io.ca", "no effect", withRegistry(spec.Registry{CA: certificate(t), InsecureSkipVerify: true})},
 	})
 }
@@ -147,7 +168,11 @@ func TestWhatWorksGetsNoWarning(t *testing.T) {
 		"a tolerated taint": func(c *cluster, _ *pool) {
 			c.Addons, c.Controllers.Taints = addons{"a": chartOf("cilium", true)}, texts{"CriticalAddonsOnly=true:NoExecute"}
 		},
-		"all addresses": withSetting("bind-address", "0.0.0.0"),
+		"a policy in a comment":   withRange(spec.Addon{Chart: &spec.Chart{Name: "oci://example.org/a", Version: "1", Values: "a: 1 # externalTrafficPolicy: Local"}}),
+		"a node port":             withRange(objectOf("Service", "a", "spec: {type: NodePort, externalTrafficPolicy: Local}")),
+		"a login for the Hub":     withLogins("v1.32.7+k3s1", "docker.io"),
+		"both of the Hub's names": withLogins("v1.33.2+k3s1", "docker.io", "registry-1.docker.io"),
+		"all addresses":           withSetting("bind-address", "0.0.0.0"),
 		"its own address": func(_ *cluster, app *pool) {
 			app.Nodes = nodes{"app2": {Settings: settings{"bind-address": {"192.0.2.21"}}}}
 		},

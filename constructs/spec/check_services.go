@@ -13,6 +13,7 @@ import (
 
 	"github.com/cdk3s/cdk3s/internal/describe"
 	"github.com/cdk3s/cdk3s/internal/describe/usertext"
+	"github.com/cdk3s/cdk3s/internal/node/k3sflags"
 	"github.com/cdk3s/cdk3s/internal/tf"
 )
 
@@ -112,6 +113,7 @@ func (c *checker) checkRegistries() {
 		c.checkAuthority(field+".ca", registry.CA)
 		hosts := c.pulledFrom(name)
 		c.checkRewrite(field+".rewrite", registry)
+		c.checkLoginIsUsed(name)
 		if registry.InsecureSkipVerify && registry.CA != "" {
 			c.Warnf(field+".ca", "this has no effect with insecureSkipVerify; remove one")
 		}
@@ -125,6 +127,19 @@ func (c *checker) checkRegistries() {
 			}
 			owners[host] = name
 		}
+	}
+}
+
+// checkLoginIsUsed leaves the nodes' file as it is, since a change would restart them.
+func (c *checker) checkLoginIsUsed(name string) {
+	const hub = "registry-1.docker.io"
+	registry, field := c.Registries[name], "registries."+name+".username"
+	switch fixed := k3sflags.HubLogin.FirstAfter(c.K3s.Version); {
+	case registry.Username == "" || len(registry.Mirrors) > 0:
+	case name == "*":
+		c.Warnf(field, `k3s never uses a login for "*"; give it under each registry's own name, or list the mirrors that it is for`)
+	case name == "docker.io" && fixed != "" && c.Registries[hub].Username == "":
+		c.Warnf(field, "k3s ignores this login before %s; give it under registries.%s too, or upgrade", fixed, hub)
 	}
 }
 

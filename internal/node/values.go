@@ -64,6 +64,7 @@ func declaredValues() []value {
 		{name: "run", effect: nothing, shared: func(*Cluster) tf.String { return tf.Expr("plantimestamp()") }},
 		{name: "adopted", effect: nothing, shared: func(c *Cluster) tf.String { return when(c.Adopted != nil) }},
 		{name: "vip", effect: nothing, shared: func(c *Cluster) tf.String { return tf.Text(c.Network.VIP) }},
+		{name: "load-balancer-range", effect: nothing, shared: func(c *Cluster) tf.String { return optional(c.Network.LoadBalancerRange) }},
 		// Without flannel, no Node is Ready until an add-on brings a network.
 		{name: "own-network", effect: nothing, shared: func(c *Cluster) tf.String { return when(k3sflags.FlannelBackend(c.K3s.Settings) == "none") }},
 		{name: "skip", effect: nothing, shared: skipped},

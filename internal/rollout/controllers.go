@@ -23,7 +23,13 @@ func (r *Rollout) controllers() tf.Data {
 			tf.Tuple(tf.Texts(node.Names(live)))))
 	}
 	pass(scripts.Join, live)
-	pass(scripts.Change, live, ownAttempt)
+	// The last pass leaves the mark that verify looks for.
+	if r.Network.LoadBalancerRange == "" {
+		pass(scripts.Change, live, ownAttempt)
+	} else {
+		pass(scripts.Change, live)
+		pass(scripts.ServeServices, live, ownAttempt)
+	}
 	if r.Network.VIP != "" {
 		pass(scripts.AwaitVIP, live[:1])
 	}

@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/internal/node/k3sflags"
 )
 
 var (
@@ -30,7 +31,7 @@ func Manifests(c spec.Cluster) map[string]string {
 	for name, addon := range c.Addons {
 		text := addon.Manifest
 		if addon.Chart != nil {
-			text = helmChart(name, *addon.Chart)
+			text = helmChart(name, *addon.Chart, c.K3s.Version)
 		}
 		manifests["cdk3s-addon-"+name] = text
 	}
@@ -98,18 +99,25 @@ type chartSpec struct {
 	ValuesContent   block  `yaml:"valuesContent,omitempty"`
 }
 
-func helmChart(name string, chart spec.Chart) string {
+// failurePolicy is never the default, reinstall, which uninstalls a release whose
+// upgrade failed. With abort, a release that failed stays so whatever is edited.
+func failurePolicy(version string) string {
+	if k3sflags.ChartRetry.FirstAfter(version) != "" {
+		return "abort"
+	}
+	return "retry"
+}
+
+func helmChart(name string, chart spec.Chart, version string) string {
 	object := chartObject{APIVersion: "helm.cattle.io/v1", Kind: "HelmChart", Spec: chartSpec{
 		Chart:           quoted(chart.Name),
 		Repo:            quoted(chart.Repo),
 		Version:         quoted(chart.Version),
 		TargetNamespace: quoted(chart.Namespace),
 		CreateNamespace: true,
-		// The default, reinstall, uninstalls a release whose upgrade failed.
-		// Older controllers refuse retry.
-		FailurePolicy: "abort",
-		Bootstrap:     chart.Bootstrap,
-		ValuesContent: block(chart.Values),
+		FailurePolicy:   failurePolicy(version),
+		Bootstrap:       chart.Bootstrap,
+		ValuesContent:   block(chart.Values),
 	}}
 	object.Metadata.Name, object.Metadata.Namespace = quoted(name), "kube-system"
 

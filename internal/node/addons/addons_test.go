@@ -61,12 +61,21 @@ func TestManifestArrivesByteForByte(t *testing.T) {
 	}
 }
 
-func TestChartIsNeverUninstalled(t *testing.T) {
+func TestChartHasItsFields(t *testing.T) {
 	got := find(t, chartWith(spec.Chart{Name: "nginx", Repo: "https://example.org", Version: "1.20", Namespace: "front"}), "HelmChart")
 	s := got.Spec
 	if got.Metadata.Name != "web" || s.Chart != "nginx" || s.Repo != "https://example.org" || s.Version != "1.20" ||
-		s.TargetNamespace != "front" || !s.CreateNamespace || s.FailurePolicy != "abort" {
+		s.TargetNamespace != "front" || !s.CreateNamespace {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestAFailedChartIsRetriedWhereK3sCanAndNeverUninstalled(t *testing.T) {
+	for version, want := range map[string]string{"v1.35.9+k3s1": "abort", "v1.36.2+k3s1": "abort", "v1.36.3+k3s1": "retry", "v1.37.0+k3s1": "retry"} {
+		cluster := spec.Cluster{K3s: spec.K3s{Version: version}, Addons: map[string]spec.Addon{"web": {Chart: &spec.Chart{}}}}
+		if got := find(t, Manifests(cluster)["cdk3s-addon-web"], "HelmChart").Spec.FailurePolicy; got != want {
+			t.Errorf("%s: got %s, want %s", version, got, want)
+		}
 	}
 }
 
@@ -110,6 +119,9 @@ func TestKubeVIPModes(t *testing.T) {
 			services := network.LoadBalancerRange != ""
 			if env["address"] != network.VIP || (env["cp_enable"] == "true") != (network.VIP != "") || (env["svc_enable"] == "true") != services {
 				t.Errorf("env: %v", env)
+			}
+			if api := env["KUBERNETES_SERVICE_HOST"] + ":" + env["KUBERNETES_SERVICE_PORT"]; api != "127.0.0.1:6443" {
+				t.Errorf("it renews its lease through %s, and not through its own controller", api)
 			}
 			provider, has := manifests["cdk3s-kube-vip-cloud-provider"]
 			if has != services {

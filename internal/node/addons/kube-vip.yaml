@@ -50,6 +50,9 @@ spec:
             - name: vip_nodename
               valueFrom:
                 fieldRef: {fieldPath: spec.nodeName}
+{{- /* The pod outlives k3s. Through the other controllers it would keep its lease, and the VIP. */}}
+            - {name: KUBERNETES_SERVICE_HOST, value: "127.0.0.1"}
+            - {name: KUBERNETES_SERVICE_PORT, value: "6443"}
             - {name: vip_arp, value: "true"}
             - {name: vip_subnet, value: "32"}
             - {name: vip_leaderelection, value: "true"}

@@ -1,20 +1,33 @@
 package k3sflags
 
-import "fmt"
+import (
+	"fmt"
+	"maps"
+	"slices"
+)
 
-// The condition EtcdIsVoter came in November 2023, to these patch releases and
-// to every later minor.
-const oldestMinor = 25
+// Feature gives, by minor, the first patch release that has something. Every
+// later minor has it too.
+type Feature map[int]int
 
-var firstVoterPatch = map[int]int{25: 16, 26: 11, 27: 8, 28: 4}
+// The features that cdk3s depends on.
+var (
+	// Voters: a Node's condition EtcdIsVoter tells whether its server votes in etcd.
+	Voters = Feature{25: 16, 26: 11, 27: 8, 28: 4}
+	// HubLogin: a login for docker.io is used without a mirror.
+	HubLogin = Feature{32: 7, 33: 3}
+	// ChartRetry: a HelmChart takes failurePolicy: retry.
+	ChartRetry = Feature{36: 3}
+)
 
-// FirstWithVoters returns "" if a release tells on its Node whether a server
-// votes in etcd, and otherwise the next release that does.
-func FirstWithVoters(release string) string {
+// FirstAfter returns "" if a release has the feature, and otherwise the next
+// release that does.
+func (f Feature) FirstAfter(release string) string {
+	oldest := slices.Min(slices.Collect(maps.Keys(f)))
 	var minor, patch int
-	if _, err := fmt.Sscanf(release, "v1.%d.%d", &minor, &patch); err != nil || minor >= oldestMinor && patch >= firstVoterPatch[minor] {
+	if _, err := fmt.Sscanf(release, "v1.%d.%d", &minor, &patch); err != nil || minor >= oldest && patch >= f[minor] {
 		return ""
 	}
-	minor = max(minor, oldestMinor)
-	return fmt.Sprintf("v1.%d.%d", minor, firstVoterPatch[minor])
+	minor = max(minor, oldest)
+	return fmt.Sprintf("v1.%d.%d", minor, f[minor])
 }

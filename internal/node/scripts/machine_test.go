@@ -8,21 +8,21 @@ import (
 	"github.com/cdk3s/cdk3s/internal/testing/fakenode"
 )
 
-func TestAControllerOfTheFirstReleaseOnlyGainsRecords(t *testing.T) {
+func TestAControllerOfTheFirstReleaseIsNotRestarted(t *testing.T) {
 	t.Parallel()
 	s := controller(t)
 	for _, step := range []scripts.Step{scripts.Bootstrap, scripts.MakeRoom, scripts.Join} {
 		s.expectChanges(s.succeeds(step))
 	}
 	s.expectChanges(s.succeeds(scripts.Change), "node/"+first)
-	s.expectChanges(s.succeeds(scripts.Prepare), records+"format", records+"prepared")
+	s.expectChanges(s.succeeds(scripts.Prepare), dropIn("k3s"), records+"format", records+"prepared", "systemctl daemon-reload")
 	s.expectFile(records+"format", "1\n")
 }
 
-func TestAWorkerOfTheFirstReleaseOnlyGainsTheFormat(t *testing.T) {
+func TestAWorkerOfTheFirstReleaseIsNotRestarted(t *testing.T) {
 	t.Parallel()
 	s := worker(t)
-	s.expectChanges(s.succeeds(scripts.Install), records+"format", "node/"+app)
+	s.expectChanges(s.succeeds(scripts.Install), dropIn("k3s-agent"), records+"format", "node/"+app, "systemctl daemon-reload")
 }
 
 func TestTeardownLeavesItsMarkAndTheFormat(t *testing.T) {

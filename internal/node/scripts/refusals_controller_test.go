@@ -11,7 +11,10 @@ const spacedMembers = `{"members": [
 	{"ID": 3, "name": "k3s-controller3-0a1b2c3d", "peerURLs": ["https://192.0.2.13:2380"]}
 ]}`
 
-var beforeStart = []string{records, "/etc/rancher/", "systemctl stop", "systemctl enable"}
+var (
+	beforeStart    = []string{records, "/etc/rancher/", "systemctl stop", "systemctl enable"}
+	beforeSnapshot = []string{records + "format", records + "downloads/", records + "snapshot.log", dropIn("k3s"), "systemctl daemon-reload"}
+)
 
 func upgrade(from, to string) func(*scene) {
 	return func(s *scene) {
@@ -62,12 +65,26 @@ var controllerRefusals = []refusal{
 	{
 		name: "versions are unreadable", step: scripts.Prepare, from: controller, says: "cannot read the controllers' versions",
 		arrange: func(s *scene) { s.set("version", nextVersion); s.Fail("get nodes", 1) },
-		changes: []string{records + "format", records + "downloads/"},
+		changes: beforeSnapshot,
 	},
 	{
 		name: "snapshot fails", step: scripts.Prepare, from: controller, says: "the snapshot failed",
 		arrange: func(s *scene) { s.set("version", nextVersion); s.Fail("etcd-snapshot", 1) },
-		changes: []string{records + "format", records + "downloads/", records + "snapshot.log"},
+		changes: beforeSnapshot,
+	},
+	{
+		name: "snapshot fails with status 0", step: scripts.Prepare, from: controller, says: "the snapshot failed",
+		arrange: func(s *scene) { s.set("version", nextVersion); s.Answer("etcd-snapshot", "") },
+		changes: beforeSnapshot,
+	},
+	{
+		name: "snapshot is not uploaded", step: scripts.Prepare, from: controller, says: "the snapshot failed",
+		arrange: func(s *scene) {
+			s.set("version", nextVersion)
+			s.Cluster.Buckets[""] = &fakenode.Bucket{ReadOnly: true}
+			s.describe("etcd-s3")
+		},
+		changes: append([]string{server + "db/snapshots/"}, beforeSnapshot...),
 	},
 
 	// The first start, and restores.
@@ -105,7 +122,7 @@ var controllerRefusals = []refusal{
 	{
 		name: "restore fails", step: scripts.Bootstrap, from: prepared, says: "k3s could not restore",
 		arrange: func(s *scene) { s.bootstrap["restore"] = "mistyped" },
-		changes: beforeStart,
+		changes: append([]string{server + "tls/"}, beforeStart...),
 	},
 	{
 		name: "restored Nodes are unreadable", step: scripts.Bootstrap, from: prepared, says: "cannot list the restored Nodes",

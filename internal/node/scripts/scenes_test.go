@@ -143,7 +143,7 @@ func newWorker(t *testing.T) *scene {
 func (s *scene) startAsReleased(unit string) {
 	s.Write(configFile, goodConfig)
 	s.Write("/etc/rancher/node/password", "node-password")
-	s.Write("/etc/systemd/system/"+unit+".service.d/cdk3s.conf", "[Service]")
+	s.Write(dropIn(unit), "[Service]")
 	for name, content := range map[string]string{
 		"applied":     "settings b25l\n" + configValue + " " + base64.StdEncoding.EncodeToString([]byte(goodConfig)) + "\n",
 		"cluster":     clusterID,
@@ -164,6 +164,8 @@ func (s *scene) startAsReleased(unit string) {
 		node.Annotations["cdk3s.io/machine"] = "mac"
 	}
 }
+
+func dropIn(unit string) string { return "/etc/systemd/system/" + unit + ".service.d/cdk3s.conf" }
 
 // adoptable is controller, had somebody else installed it.
 func adoptable(t *testing.T) *scene {

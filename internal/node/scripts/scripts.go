@@ -24,6 +24,7 @@ const (
 	MakeRoom      Step = "make-room"
 	Join          Step = "join"
 	Change        Step = "change"
+	ServeServices Step = "serve-services"
 	AwaitVIP      Step = "await-vip"
 	Watch         Step = "watch"
 	Admit         Step = "admit"

@@ -23,6 +23,7 @@ func TestTheSnapshotBeforeAnUpgradeUsesTheDescribedBucket(t *testing.T) {
 		"a corrected key, adopted":     {running: wrong, described: right, adopted: "true", uploads: 1},
 		"a mistyped key":               {running: right, described: wrong, status: 1},
 		"a new authority":              {described: right + `"etcd-s3-endpoint-ca":"/etc/rancher/k3s/cdk3s/s3-ca.crt",`, ca: "their CA", uploads: 1},
+		"a log file":                   {described: right + `"log":"k3s.log",`, uploads: 1},
 		"a bucket that was removed":    {running: right},
 		"an adopted server's bucket":   {byHand: right, adopted: "true", uploads: 1},
 		"a key that was given by hand": {byHand: right, described: `"etcd-s3":true,`, adopted: "true", uploads: 1},
@@ -47,6 +48,40 @@ func TestTheSnapshotBeforeAnUpgradeUsesTheDescribedBucket(t *testing.T) {
 			expect(t, "there is a local snapshot", s.Has(server+"db/snapshots"), c.status == 0)
 			expect(t, "the working folder stays", s.Has("/run/cdk3s-snapshot"), false)
 			expect(t, "k3s's files changed", strings.Contains(strings.Join(result.Changes, " "), "/etc/rancher/"), false)
+		})
+	}
+}
+
+// Before April 2024 the command saved the snapshot itself, and etcd's client said so.
+func TestTheSnapshotOfAnOldReleaseCounts(t *testing.T) {
+	t.Parallel()
+	s := controller(t)
+	s.set("version", nextVersion)
+	s.describe("etcd-s3")
+	s.Answer("etcd-snapshot", `{"level":"info","msg":"saved","path":"a"}`+"\n"+`level=info msg="S3 upload complete for a"`+"\n")
+	s.succeeds(scripts.Prepare, "taking a snapshot", "done")
+}
+
+func TestAFailedRestoreLeavesNothingInTheWay(t *testing.T) {
+	for name, next := range map[string]func(*scene){
+		"of an empty cluster": func(s *scene) { s.bootstrap["restore"] = ""; s.succeeds(scripts.Bootstrap, "Ready") },
+		"of a join": func(s *scene) {
+			s.Cluster.AddController(second, secondAddress, version)
+			s.succeeds(scripts.Join, "Ready")
+		},
+		"of another restore": func(s *scene) {
+			s.Write("/root/copy", fakenode.Snapshot)
+			s.bootstrap["restore"] = "/root/copy"
+			s.succeeds(scripts.Bootstrap, "Ready")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := prepared(t)
+			s.bootstrap["restore"] = "mistyped"
+			expect(t, "status", s.run(scripts.Bootstrap).Status, 1)
+			next(s)
+			expect(t, "the temporary certificate stays", s.Has(server+"tls/dynamic-cert.json"), false)
 		})
 	}
 }

@@ -18,7 +18,12 @@ type Cluster struct {
 	Nodes   map[string]*KubeNode
 	// ConfigMaps are those of kube-system.
 	ConfigMaps map[string]*ConfigMap
-	Addons     []string
+	// Services are by "namespace/name".
+	Services map[string]*Service
+	Addons   []string
+	// NoCNI keeps an agent's Node from being Ready. Its network policy controller
+	// then waits, and so the agent never tells systemd that it has started.
+	NoCNI bool
 }
 
 // Server is the state of a port 6443.
@@ -37,6 +42,7 @@ type Bucket struct {
 	SecretKey string
 	// CA is what a client must trust, if the system's authorities will not do.
 	CA        string
+	ReadOnly  bool
 	Snapshots []string
 }
 
@@ -48,7 +54,7 @@ type Member struct {
 
 // KubeNode is a Node of the API.
 type KubeNode struct {
-	Version             string
+	Version, Address    string
 	Ready, Voter        bool
 	Unschedulable       bool
 	Labels, Annotations map[string]string
@@ -66,7 +72,7 @@ type ConfigMap struct{ Labels, Data map[string]string }
 func newCluster() *Cluster {
 	return &Cluster{
 		Servers: map[string]Server{}, Authorities: map[string]string{}, Buckets: map[string]*Bucket{},
-		Nodes: map[string]*KubeNode{}, ConfigMaps: map[string]*ConfigMap{},
+		Nodes: map[string]*KubeNode{}, ConfigMaps: map[string]*ConfigMap{}, Services: map[string]*Service{},
 	}
 }
 
@@ -94,7 +100,7 @@ func (c *Cluster) AddController(hostname, address, version string) *KubeNode {
 		c.Members = append(c.Members, member)
 	}
 	c.Servers[address] = Serving
-	node.Voter = true
+	node.Voter, node.Address = true, address
 	node.Labels["node-role.kubernetes.io/etcd"] = "true"
 	node.Annotations[etcdKey+"node-name"], node.Annotations[etcdKey+"node-address"] = member.Name, address
 	return node
@@ -133,6 +139,9 @@ func (c *Cluster) contents() map[string]string {
 	}
 	for name, configMap := range c.ConfigMaps {
 		contents["configmap/"+name] = fmt.Sprint(*configMap)
+	}
+	for name, service := range c.Services {
+		contents["service/"+name] = fmt.Sprint(*service)
 	}
 	for _, member := range c.Members {
 		contents["member/"+member.Name] = fmt.Sprint(member)

@@ -50,7 +50,10 @@ func (node *KubeNode) tree(name string) tree {
 	return object(fields{
 		"metadata": metadata(name, node.Labels, node.Annotations),
 		"spec":     object(spec),
-		"status":   object(fields{"conditions": conditions, "nodeInfo": object(fields{"kubeletVersion": {text: node.Version}})}),
+		"status": object(fields{
+			"conditions": conditions, "nodeInfo": object(fields{"kubeletVersion": {text: node.Version}}),
+			"addresses": {items: []tree{texts(map[string]string{"address": node.Address})}},
+		}),
 	})
 }
 
@@ -75,6 +78,8 @@ func (n *Node) get(c call, kind, name string) reply {
 				items = append(items, object(fields{"metadata": metadata(name, m.Labels, nil), "data": texts(m.Data)}))
 			}
 		}
+	case kind == "services" && c.has("-A"):
+		items = n.Cluster.listServices()
 	case kind == "addons.k3s.cattle.io" && c.flag("-o") == "name":
 		var listed reply
 		for _, name := range n.Cluster.Addons {

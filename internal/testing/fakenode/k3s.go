@@ -14,21 +14,36 @@ import (
 )
 
 const (
-	k3sFile     = "/usr/local/bin/k3s"
-	serverDir   = "/var/lib/rancher/k3s/server"
-	walFile     = serverDir + "/db/etcd/member/wal/0.wal"
-	sqliteFile  = serverDir + "/db/state.db"
-	k3sConfig   = "/etc/rancher/k3s/config.yaml"
-	adminConfig = "/etc/rancher/k3s/k3s.yaml"
-	agentConfig = "/var/lib/rancher/k3s/agent/kubelet.kubeconfig"
+	k3sFile    = "/usr/local/bin/k3s"
+	serverDir  = "/var/lib/rancher/k3s/server"
+	walFile    = serverDir + "/db/etcd/member/wal/0.wal"
+	sqliteFile = serverDir + "/db/state.db"
+	// listenerFile is left by a restore that failed, and signed by a temporary CA.
+	listenerFile = serverDir + "/tls/dynamic-cert.json"
+	k3sConfig    = "/etc/rancher/k3s/config.yaml"
+	adminConfig  = "/etc/rancher/k3s/k3s.yaml"
+	agentConfig  = "/var/lib/rancher/k3s/agent/kubelet.kubeconfig"
 )
 
 // service is the unit k3s or k3s-agent.
 type service struct {
 	// started is true from a start to the next stop, and active once k3s is up.
-	started, active bool
-	crashingSince   time.Time
-	log             string
+	// Until then a k3s that runs is activating.
+	started, active, activating bool
+	crashingSince               time.Time
+	log                         string
+}
+
+func (s service) subState() string {
+	switch {
+	case s.activating:
+		return "start"
+	case s.active:
+		return "running"
+	case s.started:
+		return "auto-restart"
+	}
+	return "dead"
 }
 
 // Install puts a release of k3s on the node.
@@ -57,6 +72,7 @@ type settings struct {
 	S3Bucket    string `yaml:"etcd-s3-bucket"`
 	S3SecretKey string `yaml:"etcd-s3-secret-key"`
 	S3CA        string `yaml:"etcd-s3-endpoint-ca"`
+	Log         string `yaml:"log"`
 	isBad       bool
 }
 
@@ -89,13 +105,14 @@ func (n *Node) Start(unit string) {
 	server, _ := url.Parse(config.Server)
 	isNew := !n.Has(walFile) && !n.Has(agentConfig)
 	switch {
-	case !runs || config.isBad || n.Has(serverDir+"/db/etcd/tombstone"),
+	case !runs || config.isBad || n.Has(listenerFile) && !n.Has(walFile) || n.Has(serverDir+"/db/etcd/tombstone"),
 		isNew && (config.Server != "" || unit != "k3s") && n.Cluster.Servers[server.Hostname()] != Serving:
 		n.service.crashingSince = n.now
 		n.service.log = fmt.Sprintf("level=fatal msg=\"cannot start with token %s\"\n", config.Token)
 		return
 	case unit != "k3s":
-		n.Cluster.AddWorker(n.Hostname, version)
+		n.Cluster.AddWorker(n.Hostname, version).Ready = !n.Cluster.NoCNI
+		n.service.activating = n.Cluster.NoCNI
 	case n.Has(walFile) || config.Server != "" || config.ClusterInit:
 		n.Remove(sqliteFile)
 		n.Write(walFile, "wal")
@@ -131,10 +148,17 @@ func (n *Node) systemctl(c call) reply {
 	verb := c.args[slices.IndexFunc(c.args, func(arg string) bool { return arg[0] != '-' })]
 	switch {
 	case verb == "daemon-reload":
-	case verb == "is-active" && n.service.active:
+	case strings.HasPrefix(verb, "is-") && !strings.HasPrefix(c.last(), "k3s"):
+		if slices.Contains(n.Units, c.last()) {
+			return reply{}
+		}
+		return reply{status: 4}
+	case verb == "is-active" && n.service.active && !n.service.activating:
 		return reply{}
 	case verb == "is-active":
 		return reply{status: 3}
+	case c.flag("-p") == "SubState":
+		return printed("%s\n", n.service.subState())
 	case c.flag("-p") == "NeedDaemonReload":
 		return printed("no\n")
 	case c.flag("-p") == "NRestarts" && n.service.crashingSince.IsZero():
@@ -173,12 +197,14 @@ func (n *Node) k3s(c call) reply {
 }
 
 // saveSnapshot follows k3s's pkg/etcd/snapshot_handler.go: the server takes the
-// S3 settings from the command alone, and tries the bucket before it saves.
+// S3 settings from the command alone, and tries the bucket before it saves. A
+// save or an upload that fails after that shows only in a missing line.
 func (n *Node) saveSnapshot(c call) reply {
 	if !n.service.active || !n.Cluster.hasQuorum() {
 		return failed(1, `level=fatal msg="see server log for details"`)
 	}
-	if config := n.settings(cmp.Or(c.configFile, c.flag("--config"), k3sConfig)); config.S3 {
+	config, copies := n.settings(cmp.Or(c.configFile, c.flag("--config"), k3sConfig)), 1
+	if config.S3 {
 		bucket, trusted := n.Cluster.Buckets[config.S3Bucket], ""
 		if file := cmp.Or(c.flag("--etcd-s3-endpoint-ca"), config.S3CA); file != "" {
 			if !n.Has(file) {
@@ -189,10 +215,15 @@ func (n *Node) saveSnapshot(c call) reply {
 		if bucket == nil || bucket.SecretKey != config.S3SecretKey || bucket.CA != trusted {
 			return failed(1, `level=fatal msg="failed to initialize S3 client: failed to test for existence of bucket %s"`, config.S3Bucket)
 		}
-		bucket.Snapshots = append(bucket.Snapshots, c.flag("--name"))
+		if !bucket.ReadOnly {
+			bucket.Snapshots, copies = append(bucket.Snapshots, c.flag("--name")), 2
+		}
 	}
 	n.Write(serverDir+"/db/snapshots/"+c.flag("--name"), Snapshot)
-	return reply{}
+	if config.Log != "" && !c.has("--alsologtostderr") {
+		return reply{}
+	}
+	return reply{stderr: strings.Repeat(fmt.Sprintf("level=info msg=\"Snapshot %s saved.\"\n", c.flag("--name")), copies)}
 }
 
 // Snapshot is the content of a file that k3s can restore. The objects of the
@@ -203,6 +234,7 @@ const Snapshot = "an etcd snapshot"
 // when it fails. Only a local file is found.
 func (n *Node) reset(file string) reply {
 	if !path.IsAbs(file) || !n.Has(file) || n.Read(file) != Snapshot || n.service.started || n.settings(k3sConfig).Server != "" {
+		n.Write(listenerFile, "certificate")
 		return failed(0, `level=error msg="Shutdown request received: cannot restore %s"`, file)
 	}
 	n.Write(walFile, "wal")

@@ -57,6 +57,8 @@ func (n *Node) kubectl(c call) reply {
 		return n.drain(c, kind)
 	case kind == "configmap" && c.flag("-n") == "kube-system":
 		return n.changeConfigMap(c, verb, name)
+	case verb == "patch" && kind == "service":
+		return n.patchService(c, name)
 	case verb == "delete" && kind == "nodes":
 		for _, name := range n.Cluster.selectNodes(c.flag("-l")) {
 			n.changeNode(c, verb, name, nil)

@@ -42,6 +42,8 @@ type Node struct {
 	Releases []string
 	// BadSetting makes k3s exit at its start, if its settings hold that text.
 	BadSetting string
+	// Units are those of systemd, other than k3s, that are enabled and active.
+	Units []string
 	// LoginKey is the public key of the login that sshd has logged last, if any.
 	LoginKey string
 	// Rewrite changes each script before it runs.

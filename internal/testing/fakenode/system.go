@@ -26,6 +26,7 @@ var stubs = map[string]func(*Node, call) reply{
 	"mountpoint": (*Node).mountpoint,
 	"python3":    (*Node).unzip,
 	"resize2fs":  func(*Node, call) reply { return reply{} },
+	"restorecon": func(n *Node, c call) reply { return n.act("restorecon " + c.last()) },
 	"sleep":      (*Node).sleep,
 	"ssh-keygen": (*Node).sshKeygen,
 	"sudo":       (*Node).unknown, // id says that there is no need.

@@ -65,9 +65,10 @@ download() {
 
 install_downloads() {
 	if [ -f "$state/downloads/k3s" ]; then
-		# A copy, unlike a move, takes the SELinux label of its new folder.
 		install -m 755 "$state/downloads/k3s" /usr/local/bin/k3s.new
 		mv /usr/local/bin/k3s.new /usr/local/bin/k3s
+		# SELinux's policy gives the label by the file's name.
+		[ ! -e /sys/fs/selinux/enforce ] || restorecon /usr/local/bin/k3s || say "WARNING: k3s has no SELinux label"
 		rm "$state/downloads/k3s"
 		for link in kubectl crictl ctr; do
 			command -v "$link" >/dev/null || ln -s k3s "/usr/local/bin/$link"

@@ -3,6 +3,7 @@
 . service.sh
 . keys.sh
 . disks.sh
+. host.sh
 
 cloud_init_is_over() { ! command -v cloud-init >/dev/null || [ -f /run/cloud-init/result.json ] || [ ! -f /run/cloud-init/status.json ]; }
 
@@ -51,7 +52,7 @@ write_unit() {
 	role=agent
 	[ "$unit" != k3s ] || role=server
 	units=/etc/systemd/system
-	[ ! -f "$units/$unit.service.d/cdk3s.conf" ] || [ "$(systemctl show --value -p NeedDaemonReload "$unit")" != no ] || return 0
+	! grep -qsx User=root "$units/$unit.service.d/cdk3s.conf" || [ "$(systemctl show --value -p NeedDaemonReload "$unit")" != no ] || return 0
 	[ -f "$units/$unit.service" ] || cat >"$units/$unit.service" <<-UNIT
 		[Unit]
 		Description=k3s $role
@@ -74,11 +75,13 @@ write_unit() {
 		WantedBy=multi-user.target
 	UNIT
 	mkdir -p "$units/$unit.service.d"
-	# Left alone, a member that was removed from etcd would join again.
+	# Left alone, a member that was removed from etcd would join again. Only a unit
+	# that names its user gets a $HOME. That line comes last, so it marks a whole file.
 	cat >"$units/$unit.service.d/cdk3s.conf" <<-UNIT
 		[Service]
 		EnvironmentFile=-$etc/cdk3s/environment
 		ExecStartPre=/usr/bin/test ! -e $data/server/db/etcd/tombstone
+		User=root
 	UNIT
 	chmod -R a+rX "$units/$unit.service" "$units/$unit.service.d/cdk3s.conf"
 	chmod 755 "$units/$unit.service.d"
@@ -91,6 +94,7 @@ check_node() {
 	check_identity
 	! is_unclaimed || check_adoptable
 	check_disk_order "$(value disks)"
+	warn_of_host
 }
 
 prepare_node() {

@@ -58,8 +58,15 @@ write_settings() {
 
 is_up() { [ -n "$node_name" ] && { [ "$node_ready" = True ] || [ -n "$(value own-network)" ]; }; }
 
+# With k3s's network policy on, an agent tells systemd that it has started only
+# once a CNI has made its Node Ready.
+is_running() {
+	systemctl is-active -q "$unit" && return
+	[ "$unit" != k3s ] && [ -n "$(value own-network)" ] && [ "$(systemctl show --value -p SubState "$unit")" = start ]
+}
+
 is_healthy() {
-	systemctl is-active -q "$unit" && read_node "$hostname" && is_up || return 1
+	is_running && read_node "$hostname" && is_up || return 1
 	[ "$unit" = k3s ] || return 0
 	kube get --raw /readyz >/dev/null 2>&1 && { [ "$node_voter" = True ] || ! has_etcd; }
 }
@@ -157,6 +164,9 @@ point_at_peer() {
 	mkdir -p "${join_file%/*}"
 	printf 'server: https://%s:6443\ntoken: %s\n' "$peer" "$(value join-token)" >"$join_file"
 }
+
+# A restore that failed leaves a certificate of a temporary CA, which k3s would serve.
+clear_failed_restore() { [ ! -e "$state/restore.log" ] || rm -rf "$data/server/tls" "$data/server/cred"; }
 
 enable_etcd() {
 	mkdir -p "${join_file%/*}"

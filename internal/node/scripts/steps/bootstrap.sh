@@ -25,6 +25,7 @@ require_no_skipped_controller() {
 create() {
 	require_no_skipped_controller
 	say "starting a new cluster"
+	clear_failed_restore
 	for file in $(names tls); do put "tls/$file" "$data/server/tls/$file"; done
 	enable_etcd
 	launch
@@ -92,6 +93,7 @@ restore() {
 	touch "$state/restoring"
 	systemctl stop "$unit"
 	rm -rf "$join_file" "$data/server/db/etcd" "$data/server/db/reset-flag"
+	clear_failed_restore
 	install_k3s
 	reset_to "$1"
 	enable_etcd

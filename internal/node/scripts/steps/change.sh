@@ -7,7 +7,11 @@
 # k3s prunes what a file no longer holds, but ignores a file that is gone.
 set_addons() {
 	manifests=$data/server/manifests
-	for name in $(names addon); do put "addon/$name" "$manifests/$name.yaml"; done
+	for name in $(names addon); do
+		# While any controller runs servicelb, kube-vip must not serve Services.
+		[ "$name" != cdk3s-kube-vip ] || [ -z "$(value load-balancer-range)" ] || continue
+		put "addon/$name" "$manifests/$name.yaml"
+	done
 	for name in $(names encoded-addon); do
 		(values="decoded $(value "encoded-addon/$name")" && put decoded "$manifests/$name.yaml")
 	done

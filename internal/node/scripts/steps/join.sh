@@ -12,6 +12,7 @@ fi
 
 if ! has_datastore; then
 	point_at_peer
+	clear_failed_restore
 	launch
 elif [ ! -f "$state/applied" ] || ! within 30 is_healthy; then
 	# Its Node, or its API, may be down while its vote still counts.

@@ -1,6 +1,7 @@
 # shellcheck shell=sh
 # On each controller, side by side: everything short of starting k3s.
 . node.sh
+. balancer.sh
 
 minor_of() { printf '%s\n' "$1" | cut -d. -f2; }
 is_at_least() { [ "$(printf '%s\n' "$1" "$2" | sort -V | head -n 1)" = "$2" ]; }
@@ -33,11 +34,13 @@ check_secrets() {
 		fail "the running certificate authority is not the one in the Terraform state. Nothing was changed. Go back to the earlier state"
 }
 
+ours=config.yaml.d/50-cdk3s.yaml
+has_bucket() { value "file/$ours" | grep -q '"etcd-s3":true'; }
+
 # k3s takes the bucket from the command's settings, not from the server's. The
 # command gets the described ones, in memory, beside any that are not ours.
 save_snapshot() (
-	ours=config.yaml.d/50-cdk3s.yaml
-	if [ -z "$(value adopted)" ] || value "file/$ours" | grep -q '"etcd-s3"'; then
+	if [ -z "$(value adopted)" ] || has_bucket; then
 		folder=/run/cdk3s-snapshot
 		trap 'rm -rf "$folder"' EXIT
 		trap 'exit 1' HUP INT TERM
@@ -46,8 +49,15 @@ save_snapshot() (
 		[ ! -s "$folder/s3-ca.crt" ] || set -- "$@" "--etcd-s3-endpoint-ca=$folder/s3-ca.crt"
 		export K3S_CONFIG_FILE="$folder/config.yaml"
 	fi
-	k3s etcd-snapshot save "$@"
+	k3s etcd-snapshot save --alsologtostderr "$@"
 )
+
+# k3s exits with 0 after a failed save or upload. It logs a line for each copy.
+is_saved() {
+	copies=1
+	! has_bucket || copies=2
+	[ "$(grep -cE 'Snapshot .* saved\.|"msg":"saved"|S3 upload complete' "$state/snapshot.log")" -ge "$copies" ]
+}
 
 snapshot_before_upgrade() {
 	has_etcd && [ "$from" != "$(value version)" ] || return 0
@@ -61,15 +71,17 @@ snapshot_before_upgrade() {
 	# Once a controller has the new version, the cluster is no longer as it was.
 	case " $versions " in *" $(value version) "*) return ;; esac
 	say "taking a snapshot"
-	save_snapshot --name "before-upgrade-from-$(printf '%s' "$from" | tr + -)" >"$state/snapshot.log" 2>&1 && return
+	save_snapshot --name "before-upgrade-from-$(printf '%s' "$from" | tr + -)" >"$state/snapshot.log" 2>&1 && is_saved && return
 	tail -n 25 "$state/snapshot.log"
-	fail "the snapshot failed, so nothing was upgraded. Check the backups section"
+	show_log
+	fail "the snapshot failed, so nothing was upgraded. Check the backups section, and the free space on this controller"
 }
 
 check_node
 if has_datastore; then
 	check_secrets
 	check_version_step
+	[ -z "$(value load-balancer-range)" ] || ! is_healthy || check_services
 fi
 prepare_node
 snapshot_before_upgrade
