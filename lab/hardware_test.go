@@ -14,10 +14,13 @@ import (
 
 func TestImage(t *testing.T) {
 	queue(t)
-	c := newCluster(t, site.New(t, site.Options{Proxmox: pve.Options{Templates: []pve.Template{}}}), "telmate")
-	grant(c.Site, map[string][]string{"/": documentedPrivileges(c.Site, "Datastore.AllocateTemplate", "Datastore.Allocate", "Sys.AccessNetwork")})
+	c := newCluster(t, site.New(t, site.Options{Proxmox: pve.Options{Templates: []pve.Template{}, Pools: []string{"k3s"}}}), "telmate")
+	held := onOnePool(c.Site)
+	held["/storage/local"] = append(documentedRoles(c.Site)["CDK3s"], "Datastore.AllocateTemplate", "Datastore.Allocate")
+	held["/nodes"] = []string{"Sys.Audit", "Sys.AccessNetwork"}
+	grant(c.Site, held)
 	url := c.ServeTLS(8443, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, pve.CloudImage) }))
-	c.edit(`proxmox: {hosts: [pve], templates: null, image: {url: %s/debian.qcow2, sha256: "%x"}}`, url, sha256.Sum256([]byte(pve.CloudImage)))
+	c.edit(`proxmox: {hosts: [pve], resourcePool: k3s, templates: null, image: {url: %s/debian.qcow2, sha256: "%x"}}`, url, sha256.Sum256([]byte(pve.CloudImage)))
 
 	c.step("Telmate needs a template")
 	c.writeDescription()
@@ -31,7 +34,13 @@ func TestImage(t *testing.T) {
 	c.trying(`proxmox: {image: {sha256: "`+strings.Repeat("ab", sha256.Size)+`"}}`, func() { c.expectText(c.fails("apply"), "checksum mismatch") })
 	c.expect("the VMs", len(c.Proxmox.VMs()), 0)
 
+	c.step("a token for one pool may not tag a VM that is not in it yet")
+	c.expectText(c.fails("apply"), "Permission check failed (/vms/")
+	c.expectText(c.Run("cdk3s", "doctor").Output, "proxmox.omitOwnTag: true")
+
 	c.step("an empty host and a token are enough")
+	c.edit("proxmox: {omitOwnTag: true}")
+	c.writeDescription()
 	c.Must("cdk3s", "doctor")
 	c.deploy()
 	c.expect("the downloads", len(c.Proxmox.Events(time.Time{}, pve.Downloaded)), 1)
@@ -76,6 +85,11 @@ func testHardware(c *cluster) {
 	c.edit("controllers: {dataDisks: [{sizeGiB: 1, mount: /srv/moved, filesystem: xfs}, {sizeGiB: 1}]}")
 	c.expectText(c.apply(), "drive-scsi1 keeps its ext4")
 	expectKept("/srv/moved")
+
+	c.step("a VM that cannot start says why, and is started once that is mended")
+	c.Check(c.Proxmox.Set("k3s-controller", map[string]string{"hostpci0": "mapping=unplugged"}))
+	c.expectText(c.Run("cdk3s", "restart").Output, "PCI device mapping not found for 'unplugged'", "run cdk3s restart controller")
+	c.Check(c.Proxmox.Set("k3s-controller", map[string]string{"hostpci0": "mapping=gpu"}))
 	c.Must("cdk3s", "restart", "controller")
 	expectKept("/srv/moved")
 	c.expectWhole("controller")

@@ -17,17 +17,6 @@ import (
 
 // These tests apply a stack's VMs alone, with nothing inside them.
 
-// documentedPrivileges reads the role that docs/proxmox.md tells users to make.
-func documentedPrivileges(s *site.Site, more ...string) []string {
-	_, role, _ := strings.Cut(s.Read(site.Repo()+"/docs/proxmox.md"), `pveum role add CDK3s --privs "`)
-	role, _, _ = strings.Cut(role, `"`)
-	return append(strings.Fields(role), more...)
-}
-
-func grant(s *site.Site, privileges map[string][]string) {
-	s.Check(s.Proxmox.SetAccount(pve.Account{ID: site.TokenID, Secret: site.TokenSecret, Privileges: privileges}))
-}
-
 // machines is a description of which only the VMs are applied.
 type machines struct {
 	*site.Site
@@ -81,9 +70,19 @@ func (m *machines) edit(pairs ...string) {
 	m.Write("vms.tf.json", string(text))
 }
 
-func (m *machines) apply() string {
+func (m *machines) apply(args ...string) string {
 	m.t.Helper()
-	return m.Must("terraform", "apply", "-auto-approve").Output
+	return m.Must(append([]string{"terraform", "apply", "-auto-approve"}, args...)...).Output
+}
+
+// fails returns what an apply or a destroy prints as it fails.
+func (m *machines) fails(command string) string {
+	m.t.Helper()
+	result := m.Run("terraform", command, "-auto-approve")
+	if result.Code == 0 {
+		m.t.Fatalf("the %s went through:\n%s", command, result.Output)
+	}
+	return result.Output
 }
 
 func (m *machines) expectEmptyPlan(when string) {
@@ -130,7 +129,7 @@ func (m *machines) expectUndisturbed(since time.Time) {
 	}
 }
 
-func onBothProviders(t *testing.T, test func(m *machines, provider string)) {
+func onBothProviders(t *testing.T, test func(m *machines, provider string), changes ...func(*pve.Options)) {
 	t.Parallel()
 	for _, provider := range []string{"telmate", "bpg"} {
 		t.Run(provider, func(t *testing.T) {
@@ -138,17 +137,22 @@ func onBothProviders(t *testing.T, test func(m *machines, provider string)) {
 				site.NeedTelmate(t)
 			}
 			queue(t)
-			test(newMachines(t, provider), provider)
+			test(newMachines(t, provider, changes...), provider)
 		})
 	}
 }
 
-func newMachines(t *testing.T, provider string) *machines {
-	s := site.New(t, site.Options{NoGuests: true, Proxmox: pve.Options{
-		Hosts: []pve.Host{{Name: "pve"}, {Name: "pve2"}}, Pools: []string{"k8s"},
+// newMachines has two hosts and a template on shared storage, after the changes.
+func newMachines(t *testing.T, provider string, changes ...func(*pve.Options)) *machines {
+	options := pve.Options{
+		Hosts: []pve.Host{{Name: "pve"}, {Name: "pve2"}}, Pools: []string{"k3s"},
 		Templates: []pve.Template{{ID: 9000, Storage: "shared"}},
-	}})
-	grant(s, map[string][]string{"/": documentedPrivileges(s)})
+	}
+	for _, change := range changes {
+		change(&options)
+	}
+	s := site.New(t, site.Options{NoGuests: true, Proxmox: options})
+	grant(s, everywhere(s))
 	return &machines{Site: s, t: t, description: `name: k3s
 k3s: {version: v1.36.4+k3s1}
 proxmox: {provider: ` + provider + `, hosts: [pve, pve2], template: 9000, storage: local-lvm, vlan: 30, tags: [one]}
@@ -171,9 +175,11 @@ const hardwarePool = `workers:
 
 func TestMachines(t *testing.T) {
 	onBothProviders(t, func(m *machines, provider string) {
-		grant(m.Site, map[string][]string{"/": documentedPrivileges(m.Site, "Pool.Audit", "Pool.Allocate", "Mapping.Use")})
+		held := onOnePool(m.Site, "/storage/shared", "/storage/local-zfs", "/sdn/zones/localnetwork/vmbr1")
+		held["/mapping/pci/gpu"] = []string{"Mapping.Use"}
+		grant(m.Site, held)
 		m.description += hardwarePool
-		m.edit("tags: [one]", "tags: [one], resourcePool: k8s")
+		m.edit("tags: [one]", "tags: [one], resourcePool: k3s")
 		tofu := m.In("tofu")
 		tofu.Write("vms.tf.json", m.Read("vms.tf.json"))
 		for tool, s := range map[string]*site.Site{"terraform": m.Site, "tofu": tofu} {
@@ -183,7 +189,7 @@ func TestMachines(t *testing.T) {
 
 		m.apply()
 		app := m.vm("k3s-app2")
-		if app.ID != 201 || app.Host != "pve2" || app.Pool != "k8s" {
+		if app.ID != 201 || app.Host != "pve2" || app.Pool != "k3s" {
 			m.t.Errorf("got VM %d on %s in pool %q", app.ID, app.Host, app.Pool)
 		}
 		m.expectSettings(app.Booted, map[string]string{
@@ -257,7 +263,7 @@ func TestMachinesWrittenByHand(t *testing.T) {
 func TestMachinesFromAnImage(t *testing.T) {
 	queue(t)
 	m := newMachines(t, "bpg")
-	grant(m.Site, map[string][]string{"/": documentedPrivileges(m.Site, "Datastore.AllocateTemplate", "Datastore.Allocate", "Sys.AccessNetwork")})
+	grant(m.Site, everywhere(m.Site, "Datastore.AllocateTemplate", "Datastore.Allocate", "Sys.AccessNetwork"))
 	m.description += "workers: {app: {count: 2, omit: [app1], firstAddress: 192.0.2.20}}\n"
 	url := m.Serve(8080, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(pve.CloudImage)) }))
 	m.edit("template: 9000", fmt.Sprintf("image: {url: %q, sha256: %x, storage: shared}", url+"/noble.img", sha256.Sum256([]byte(pve.CloudImage))))
@@ -269,7 +275,8 @@ func TestMachinesFromAnImage(t *testing.T) {
 		}
 	}
 	m.expectSettings(m.vm("k3s-app2").Booted, map[string]string{"scsi0": "size=20G", "ide2": "cloudinit", "serial0": "socket"})
-	m.expectEmptyPlan("after the first apply")
+	m.Check(m.Proxmox.Set("k3s-app2", map[string]string{"startup": "order=2"}))
+	m.expectEmptyPlan("after the first apply, and with a start order")
 
 	running := time.Now()
 	m.edit("noble.img", "next.img")

@@ -172,3 +172,12 @@ func TestOpenStackLocalDisk(t *testing.T) {
 	c.expectText(c.apply(target), "0 added, 0 changed, 0 destroyed")
 	c.expectNothingLeft()
 }
+
+func TestOpenStackSharedNetwork(t *testing.T) {
+	queue(t)
+	c := newCloudCluster(t)
+	c.edit(`openstack: {network: shared}`)
+	c.expectText(c.fails("apply"), "disallowed by policy")
+	c.expectText(strings.Join(c.cloud.Refusals(), "\n"), "POST /network/v2.0/ports")
+	c.expect("the servers", len(c.cloud.Servers()), 0)
+}

@@ -75,7 +75,7 @@ func testProtection(c *cluster) {
 
 	c.step("the state from before brings it back")
 	c.Write(c.stateFile(), state)
-	c.edit("proxmox: {protectControllers: null}")
+	c.edit("proxmox: {protectControllers: false}")
 	c.apply()
 	c.expectCluster(threeControllers...)
 }

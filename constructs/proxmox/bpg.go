@@ -32,7 +32,8 @@ func BPGVM(node machine.Machine) *bpgvm.VirtualEnvironmentVm {
 
 type bpg struct{ config Config }
 
-// cloneAttempts gets past a lock that another clone held for too long.
+// cloneAttempts covers a call that Proxmox is too busy to take. A clone whose
+// task has failed is not tried again.
 const cloneAttempts = 3
 
 var bpgRemembered = remembered{
@@ -63,7 +64,12 @@ func (b bpg) Make(scope constructs.Construct, order machine.Order) (machine.Grou
 		arguments := b.arguments(order, v, images[v.Host])
 		arguments.Provider, arguments.Initialization.UserAccount.Keys = configured, keys
 		resource := bpgvm.NewVirtualEnvironmentVm(scope, v.constructID(), arguments)
-		guards[v.address] = v.guard(resource, bpgRemembered, bpgIgnored(v), after)
+		guard := v.guard(resource, bpgRemembered, bpgIgnored(v), after)
+		guard.IgnoredUnlessSet = map[string]func() bool{
+			"protection": isSet(resource.ProtectionInput), "description": isSet(resource.DescriptionInput),
+			"startup": isSet(resource.StartupInput), "hook_script_file_id": isSet(resource.HookScriptFileIdInput),
+		}
+		guards[v.address] = guard
 		// The provider does not read a clone's SMBIOS UUID.
 		group.Machines = append(group.Machines, v.machine(resource, pve.BPG.MACAddress))
 	}
@@ -95,7 +101,7 @@ func (b bpg) arguments(order machine.Order, v vm, image *string) *bpgvm.VirtualE
 		ScsiHardware:  new("virtio-scsi-single"),
 		BootOrder:     tfarg.Texts([]string{pve.BootDisk}),
 		Disk:          b.disks(v, image),
-		NetworkDevice: bpgCards(v),
+		NetworkDevice: b.cards(v),
 		Hostpci:       bpgPCI(v),
 		// Resized Debian and Ubuntu images panic without a serial port.
 		SerialDevice:   &[]*bpgvm.VirtualEnvironmentVmSerialDevice{{Device: new("socket")}},
@@ -156,12 +162,12 @@ func (b bpg) disks(v vm, image *string) *[]*bpgvm.VirtualEnvironmentVmDisk {
 	return &disks
 }
 
-func bpgCards(v vm) *[]*bpgvm.VirtualEnvironmentVmNetworkDevice {
+func (b bpg) cards(v vm) *[]*bpgvm.VirtualEnvironmentVmNetworkDevice {
 	cards := make([]*bpgvm.VirtualEnvironmentVmNetworkDevice, len(v.cards))
 	for i, card := range v.cards {
 		cards[i] = &bpgvm.VirtualEnvironmentVmNetworkDevice{
 			Model: new("virtio"), Bridge: tfarg.Text(card.Bridge), VlanId: new(float64(card.VLAN)), Mtu: new(float64(card.MTU)),
-			Disconnected: new(false), Firewall: new(false), Queues: new(0.0), RateLimit: new(0.0), Trunks: new(""),
+			Disconnected: new(false), Firewall: new(i == 0 && b.config.Firewall), Queues: new(0.0), RateLimit: new(0.0), Trunks: new(""),
 		}
 	}
 	return &cards

@@ -50,8 +50,14 @@ type Config struct {
 	VLAN int `yaml:"vlan,omitempty"`
 	// MTU is that card's MTU, or 1 for the bridge's. Default: Proxmox's.
 	MTU int `yaml:"mtu,omitempty"`
+	// Firewall sets the firewall flag on that card of each new VM, so that the
+	// rules of its template hold. Default false.
+	Firewall bool `yaml:"firewall,omitempty"`
 	// Tags are set on every VM, beside the tag cdk3s.
 	Tags []string `yaml:"tags,omitempty" text:"commas"`
+	// OmitOwnTag leaves out the tag cdk3s, for a token that may not set it.
+	// Default false.
+	OmitOwnTag bool `yaml:"omitOwnTag,omitempty"`
 	// ResourcePool is an existing Proxmox pool for the VMs. Default: none.
 	ResourcePool string `yaml:"resourcePool,omitempty"`
 	// CPUType is the emulated CPU. Default host; to migrate between unlike
@@ -63,9 +69,10 @@ type Config struct {
 	// the template must then hold. Default false.
 	GuestAgent bool `yaml:"guestAgent,omitempty"`
 	// ProtectControllers sets Proxmox's protection flag on the controllers, so
-	// that nothing deletes their VMs, not even an apply with -target. Turn it
-	// off and apply before you remove or rebuild one. Default false.
-	ProtectControllers bool `yaml:"protectControllers,omitempty"`
+	// that nothing deletes their VMs, not even an apply with -target. Set it
+	// to false and apply before you remove or rebuild one. Default: the flag
+	// stays as it is in Proxmox.
+	ProtectControllers *bool `yaml:"protectControllers,omitempty"`
 	// Provider is your own configuration of the Terraform provider, in place
 	// of endpoint and insecure. Default: the stack's, or else a new one.
 	Provider cdktf.TerraformProvider `yaml:"-"`

@@ -35,6 +35,11 @@ func (v vm) guard(resource cdktf.TerraformResource, self remembered, ignored []s
 	return tfblocks.Guard{Lifecycle: lifecycle, DependsOn: after, Resource: resource, Provisioners: tf.Refuse(tf.Exprf("%s ? [%s] : []", isStranger, message))}
 }
 
+// isSet asks, when it is called, whether the program has given an argument.
+func isSet[T any](input func() *T) func() bool {
+	return func() bool { return input() != nil }
+}
+
 // Proxmox gives the guest the first label of the VM's name.
 const ownHostname = tf.Expr(`lower(regex("^[^.]+", self.name))`)
 

@@ -214,3 +214,34 @@ func TestAVMWithAConnectionHasNoDestroyProvisioner(t *testing.T) {
 	vms[4].Resource.AddOverride(new("connection.host"), "${var.host}")
 	stacktest.Synth(t, stack).Expect(bpgVM, map[string]string{"app1/provisioner": unset, "app2/provisioner": unset, "app3/provisioner/0/remote-exec/when": "destroy"})
 }
+
+func TestWhatIsSetInProxmoxStaysUnlessTheProgramSetsIt(t *testing.T) {
+	for name, with := range map[string]maker{"telmate": proxmox.Telmate, "bpg": proxmox.BPG} {
+		stack := stacktest.New()
+		for _, node := range newFixture(func(f *fixture) { f.ProtectControllers = new(false) }).mustMake(t, stack, with, "").Machines {
+			switch {
+			case node.Name == "app1":
+				node.Resource.AddOverride(new("protection"), true)
+			case node.Name == "app2" && name == "bpg":
+				proxmox.BPGVM(node).SetProtection(new(true))
+			case node.Name == "app2":
+				proxmox.TelmateVM(node).SetProtection(new(true))
+			}
+		}
+		d := stacktest.Synth(t, stack)
+		for node, want := range map[string]bool{"controller": false, "app1": false, "app2": false, "app3": true} {
+			ignored := d.At(vmPath[name] + node + "/lifecycle/ignore_changes")
+			if strings.Contains(ignored, "protection") != want || !strings.Contains(ignored, "description") || !strings.Contains(ignored, "startup") {
+				t.Errorf("%s, %s: it ignores %s", name, node, ignored)
+			}
+		}
+	}
+}
+
+func TestFirewallAndNoTag(t *testing.T) {
+	edit := func(f *fixture) {
+		f.Firewall, f.OmitOwnTag, f.app.ExtraNICs = true, true, []spec.NIC{{Bridge: "vmbr1"}}
+	}
+	synthOne(t, proxmox.Telmate, edit).Expect(telmateVM+"app2/", map[string]string{"tags": unset, "network/0/firewall": "true", "network/1/firewall": unset})
+	synthOne(t, proxmox.BPG, edit).Expect(bpgVM+"app2/", map[string]string{"tags": unset, "network_device/0/firewall": "true", "network_device/1/firewall": "false"})
+}

@@ -29,10 +29,6 @@ func TelmateVM(node machine.Machine) *vmqemu.VmQemu {
 
 type telmate struct{ config Config }
 
-// telmateParallel is how many VMs are made at once. More would queue for the
-// storage's lock until that times out.
-const telmateParallel = 4
-
 var telmateRemembered = remembered{
 	address: pve.Telmate.Address, vmid: "self.vmid",
 	cores:     "try(self.cpu[0].cores * self.cpu[0].sockets, self.cores * max(self.sockets, 1))",
@@ -59,7 +55,7 @@ func (t telmate) Make(scope constructs.Construct, order machine.Order) (machine.
 	configured, err := telmateDialect.provider(scope, t.config, order, func(id *string, s providerSettings) cdktf.TerraformProvider {
 		return provider.NewProxmoxProvider(scope, id, &provider.ProxmoxProviderConfig{
 			Alias: s.alias, PmApiUrl: s.endpoint, PmTlsInsecure: s.insecure,
-			PmParallel: tfarg.Number(telmateParallel),
+			PmParallel: tfarg.Number(pve.ParallelClones),
 			// The check demands privileges that no call needs, such as Sys.Console.
 			PmMinimumPermissionCheck: new(false),
 		})
@@ -75,6 +71,7 @@ func (t telmate) Make(scope constructs.Construct, order machine.Order) (machine.
 		arguments.Provider = configured
 		resource := vmqemu.NewVmQemu(scope, v.constructID(), arguments)
 		guard := v.guard(resource, telmateRemembered, slices.Concat(telmateAlwaysIgnored, t.ignoredOfDisks(v)), after)
+		guard.IgnoredUnlessSet = map[string]func() bool{"protection": isSet(resource.ProtectionInput), "description": isSet(resource.DescriptionInput)}
 		guard.Dynamic = map[string]tfblocks.Late{"disk": func() tf.Dynamic { return freeSlots(resource) }}
 		guards[v.address] = guard
 		group.Machines = append(group.Machines, v.machine(resource, "smbios[0].uuid"))
@@ -110,7 +107,7 @@ func (t telmate) arguments(order machine.Order, v vm) *vmqemu.VmQemuConfig {
 		Scsihw:  new("virtio-scsi-pci"),
 		Boot:    new("order=" + pve.BootDisk),
 		Disk:    t.disks(v),
-		Network: telmateCards(v),
+		Network: t.cards(v),
 		Pci:     telmatePCI(v),
 		// Resized Debian and Ubuntu images panic without a serial port.
 		Serial: &[]*vmqemu.VmQemuSerial{{Id: new(0.0)}},
@@ -137,10 +134,13 @@ func (t telmate) arguments(order machine.Order, v vm) *vmqemu.VmQemuConfig {
 	return c
 }
 
-func telmateCards(v vm) *[]*vmqemu.VmQemuNetwork {
+func (t telmate) cards(v vm) *[]*vmqemu.VmQemuNetwork {
 	cards := make([]*vmqemu.VmQemuNetwork, len(v.cards))
 	for i, card := range v.cards {
 		cards[i] = &vmqemu.VmQemuNetwork{Id: new(float64(i)), Model: new("virtio"), Bridge: tfarg.Text(card.Bridge), Tag: tfarg.Number(card.VLAN), Mtu: tfarg.Number(card.MTU)}
+	}
+	if t.config.Firewall {
+		cards[0].Firewall = new(true)
 	}
 	return &cards
 }

@@ -13,9 +13,6 @@ import (
 	"github.com/cdk3s/cdk3s/internal/tf/tfarg"
 )
 
-// ownTag is on every VM. Telmate never plans clean for a VM without a tag.
-const ownTag = "cdk3s"
-
 // vm is what both providers need to know of one node.
 type vm struct {
 	spec.Node
@@ -32,15 +29,13 @@ type vm struct {
 func (d dialect) vmOf(config Config, order machine.Order, node spec.Node) vm {
 	_, prefixLength, _ := strings.Cut(order.Cluster.Network.Subnet, "/")
 	first := spec.NIC{Bridge: config.Bridge, VLAN: config.VLAN, MTU: config.MTU, FirstAddress: node.Address + "/" + prefixLength}
-	tags := slices.Concat([]string{ownTag}, config.Tags, node.Tags)
-	slices.Sort(tags)
 	return vm{
 		Node:    node,
 		name:    order.Prefix + node.Name,
 		address: tf.Address(d.vmType + "." + order.Prefix + node.Name),
 		cards:   slices.Concat([]spec.NIC{first}, node.ExtraNICs),
 		disks:   slices.Concat([]spec.DataDisk{{SizeGiB: node.DiskGiB, Storage: node.Storage}}, node.DataDisks),
-		tags:    slices.Compact(tags),
+		tags:    pve.Tags(config.OmitOwnTag, config.Tags, node.Tags),
 	}
 }
 
@@ -58,10 +53,10 @@ func (v vm) constructID() *string { return new("vm-" + v.Name) }
 
 // protection gives Proxmox's flag, or nil.
 func (c Config) protection(v vm) *bool {
-	if !c.ProtectControllers || !v.IsController() {
+	if !v.IsController() {
 		return nil
 	}
-	return new(true)
+	return c.ProtectControllers
 }
 
 // template returns the VMID to clone for a host.

@@ -3,9 +3,11 @@ package operate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/cdk3s/cdk3s/constructs/spec"
 	"github.com/cdk3s/cdk3s/internal/describe/suggest"
@@ -28,7 +30,8 @@ type Restart struct {
 // target is a node with its VM.
 type target struct {
 	spec.Node
-	vm *pveclient.Guest
+	vm      *pveclient.Guest
+	running bool
 }
 
 // Run restarts the named nodes or, without names, those with pending changes.
@@ -67,13 +70,22 @@ func (r Restart) choose(ctx context.Context, names []string) ([]target, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", node.Name, err)
 		}
-		if !wanted && !pending {
-			continue
+		running, err := r.Proxmox.IsRunning(ctx, vm)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", node.Name, err)
 		}
-		if vm.Status == "stopped" {
-			return nil, fmt.Errorf("%s: %s is stopped; start it, which also applies its changes", node.Name, vm)
+		stopped := fmt.Sprintf("%s: %s is stopped; start it with: cdk3s restart %[1]s", node.Name, vm)
+		switch {
+		case wanted && !running:
+			// First, since no other node may go while one is down.
+			chosen = slices.Insert(chosen, 0, target{node, vm, running})
+		case wanted || pending && running:
+			chosen = append(chosen, target{node, vm, running})
+		case pending:
+			return nil, errors.New(stopped)
+		case !running:
+			fmt.Fprintln(r.Log, "warning: "+stopped)
 		}
-		chosen = append(chosen, target{node, vm})
 	}
 	return chosen, nil
 }
@@ -90,11 +102,19 @@ func (r Restart) vmOf(node spec.Node) (*pveclient.Guest, error) {
 }
 
 func (r Restart) restart(ctx context.Context, node target) error {
+	timeout := time.Duration(r.Cluster.Operations.ReadyTimeoutSeconds) * time.Second
+	if !node.running {
+		fmt.Fprintf(r.Log, "%s: starting the VM\n", node.Hostname)
+		if err := r.Proxmox.Start(ctx, node.vm, timeout); err != nil {
+			return fmt.Errorf("the VM did not start: %w", err)
+		}
+		return r.step(ctx, scripts.Resume, node.Node)
+	}
 	if err := r.step(ctx, scripts.Hold, node.Node); err != nil {
 		return err
 	}
 	fmt.Fprintf(r.Log, "%s: restarting the VM\n", node.Hostname)
-	if err := r.Proxmox.Reboot(ctx, node.vm, r.Cluster.Operations.ReadyTimeoutSeconds); err != nil {
+	if err := r.Proxmox.Reboot(ctx, node.vm, timeout); err != nil {
 		return fmt.Errorf("the VM did not restart: %w", err)
 	}
 	return r.step(ctx, scripts.Resume, node.Node)

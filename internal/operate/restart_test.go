@@ -29,6 +29,8 @@ operations: {readyTimeoutSeconds: %d, skip: [%s]}
 
 const controller, controller2, app1, app2 = 110, 111, 120, 121
 
+const startApp1 = "/nodes/pve/qemu/120/status/start"
+
 type list = []string
 
 // restart is one run of the command on a healthy cluster with these changes.
@@ -156,12 +158,19 @@ func TestRestartRefusesBeforeItTouchesANode(t *testing.T) {
 			name: "twins", change: func(c *fakepve.Cluster) { c.VMs[130] = fakepve.Node("pve2", "k3s-app2", "192.0.2.21") },
 			says: "app2 has twins: VM 121 on pve (running), VM 130 on pve2 (running)",
 		},
-		{name: "a stopped VM", args: list{"app1", "app2"}, change: func(c *fakepve.Cluster) { c.VMs[app2].Running = false }, says: "app2: VM 121 on pve is stopped"},
+		{
+			name: "a stopped VM with changes that was not named",
+			change: func(c *fakepve.Cluster) {
+				c.VMs[app2].Running, c.VMs[app2].Pending = false, fakepve.Config{"cores": "4"}
+			},
+			says: "app2: VM 121 on pve is stopped; start it with: cdk3s restart app2",
+		},
 		{name: "no list of VMs", change: replying("/cluster/resources", 0, `{"data":null}`), says: "GET /cluster/resources"},
 		{name: "null for what is pending", change: replying("/121/pending", 0, `{"data":null}`), says: unreadable},
 		{name: "a null setting", change: replying("/121/pending", 0, `{"data":[null]}`), says: unreadable},
 		{name: "no setting", change: replying("/121/pending", 0, `{"data":[]}`), says: unreadable},
 		{name: "a failure", change: replying("/121/pending", 500, `{"data":null}`), says: unreadable},
+		{name: "no status", change: replying("/121/status/current", 0, `{"data":{}}`), says: "app2: GET /nodes/pve/qemu/121/status/current"},
 		{name: "no Proxmox", change: replying("/version", 502, ""), says: "cannot reach Proxmox"},
 	} {
 		r.pending, r.status = []int{app1}, 1
@@ -192,6 +201,10 @@ func TestRestartStopsAtTheFirstFailure(t *testing.T) {
 			name: "a task that never ends", change: func(c *fakepve.Cluster) { c.VMs[app1].TaskPolls = 1000 }, timeoutSeconds: 1, did: steps[:2],
 			says: "its task still runs after 2 s",
 		},
+		{
+			name: "a start that fails", change: func(c *fakepve.Cluster) { c.VMs[app1].StartExit = "MAX 4 vcpus allowed per VM on this node" },
+			timeoutSeconds: 1, did: append(steps[:2:2], startApp1), says: "the VM did not restart: MAX 4 vcpus allowed per VM on this node; once that is mended",
+		},
 		{name: "a task that is null", change: task(`null`), did: steps[:2], says: "the VM did not restart: GET /nodes/pve/tasks/"},
 		{name: "a task without an outcome", change: task(`{"status":"stopped","starttime":null}`), did: steps[:2], says: "its task is stopped, with no outcome"},
 	} {
@@ -205,4 +218,31 @@ func TestRestartWaitsForTheTaskAndTakesWarnings(t *testing.T) {
 		pending: []int{app1}, change: func(c *fakepve.Cluster) { c.VMs[app1].TaskPolls, c.VMs[app1].TaskExit = 1, "WARNINGS: 1" },
 		did: whole("app1", app1, controller), says: "Nodes restarted: 1.",
 	}.run(t)
+}
+
+func TestRestartStartsAStoppedVM(t *testing.T) {
+	steps := whole("app1", app1, controller)
+	for _, r := range []restart{
+		{
+			name: "that is named, before all others", args: list{"controller2", "app1"}, change: func(c *fakepve.Cluster) { c.VMs[app1].Running = false },
+			did: slices.Concat(list{startApp1, steps[2]}, whole("controller2", controller2, controller2)), says: "Nodes restarted: 2.",
+		},
+		{
+			name: "only if it is named", pending: []int{app1}, change: func(c *fakepve.Cluster) { c.VMs[app2].Running = false },
+			did: steps, says: "warning: app2: VM 121 on pve is stopped; start it with: cdk3s restart app2",
+		},
+		{
+			name: "that Proxmox leaves off", pending: []int{app1}, change: func(c *fakepve.Cluster) { c.VMs[app1].StaysOff = true }, timeoutSeconds: 1,
+			did: list{steps[0], steps[1], startApp1, steps[2]}, says: "Nodes restarted: 1.",
+		},
+		{
+			name: "or says that it stays off", args: list{"app1"}, timeoutSeconds: 1,
+			change: func(c *fakepve.Cluster) {
+				c.VMs[app1].Running, c.Replies[":/status"] = false, fakepve.Reply{Body: `{"data":{"status":"stopped","exitstatus":"OK"}}`}
+			},
+			did: list{startApp1}, status: 1, says: "the VM did not start: it is still stopped after 1 s",
+		},
+	} {
+		t.Run(r.name, r.run)
+	}
 }

@@ -20,6 +20,8 @@ proxmox:
   template: 9000
   storage: local-lvm
   bridge: vmbr0
+  # The pool that your token is limited to.
+  # resourcePool: k3s
 
 network:
   subnet: 192.168.122.0/24

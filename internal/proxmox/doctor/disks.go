@@ -28,7 +28,7 @@ func (e *exam) checkChangedDisks() {
 		}
 		for i, disk := range disksOf(node) {
 			slot, field := pve.Slot(i), e.diskGiBField(node)
-			if e.configOf(vm).text(slot) == "" {
+			if !isDisk(e.configOf(vm).text(slot)) {
 				continue // The apply adds it.
 			}
 			if i > 0 {

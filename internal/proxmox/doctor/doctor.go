@@ -46,7 +46,7 @@ func Check(ctx context.Context, client *pveclient.Client, subject Subject) (Repo
 	}
 	for _, step := range []func(){
 		e.readHosts, e.readGuests, e.readState, e.checkStrangers, e.findVMs, e.checkChangedDisks, e.checkVMPrivileges, e.checkPool,
-		e.checkSource, e.checkStorages, e.checkBridges, e.checkCapacity, e.reportPrivileges,
+		e.checkSetByHand, e.checkSource, e.checkTags, e.checkStorages, e.checkBridges, e.checkMappings, e.checkCapacity, e.reportPrivileges,
 	} {
 		found := len(e.problems)
 		if step(); e.err != nil {
@@ -96,6 +96,7 @@ type host struct {
 	MaxCPU, MaxMem, Mem uint64
 
 	storages map[string]storage
+	bridges  []bridge
 }
 
 func get[T any](e *exam, path string, required ...string) (reply T) {
@@ -120,20 +121,21 @@ func (e *exam) readHosts() {
 		if all[name] == nil {
 			e.ErrorOnce(field, "the cluster has no host %q; %s", name, suggest.Remedy(name, describe.SortedKeys(all)))
 		} else if e.hosts[name] == nil && e.First(downHost, name) {
-			e.ErrorOnce(field, "host %s is %s; start it, or take it out of the list", name, all[name].Status)
+			e.reportDownHost(field, name, all[name].Status)
 		}
 	}
 }
 
-func (e *exam) checkPool() {
-	pool := e.Config.ResourcePool
-	if pool == "" || !e.need("/pool/"+pool, "Pool.Audit") {
-		return
-	}
-	if !slices.ContainsFunc(get[[]struct{ PoolID string }](e, "/pools", "poolid"), func(p struct{ PoolID string }) bool { return p.PoolID == pool }) {
-		e.ErrorOnce("proxmox.resourcePool", "the pool %q does not exist; make it with: pveum pool add %[1]s", pool)
+func (e *exam) reportDownHost(field, name, status string) {
+	if slices.ContainsFunc(e.Nodes, func(node spec.Node) bool { return node.Host == name && !node.Skipped }) {
+		e.Errorf(field, "host %s is %s; start it, or take it out of the list", name, status)
+	} else {
+		e.Warnf(field, "host %s is %s; until it is back, apply with -refresh=false if the state holds a VM there", name, status)
 	}
 }
+
+// takesEdits is false for a node whose VM no apply changes.
+func takesEdits(node spec.Node) bool { return node.AdoptedFrom == "" && !node.Skipped }
 
 // newNodes are those whose VMs an apply would make, on hosts that can be asked.
 func (e *exam) newNodes() []spec.Node {

@@ -33,8 +33,12 @@ func TestHosts(t *testing.T) {
 		{name: "Proxmox 7", version: "7.4.3", fails: list{"proxmox: this is Proxmox VE 7.4, which the providers no longer serve"}},
 		{name: "unknown", edit: list{"pve2]", "pve22]"}, fails: list{`cluster.yaml:6: proxmox.hosts[1]: the cluster has no host "pve22"; did you mean pve2?`}},
 		{name: "offline", edit: list{"pve2]", "down]"}, fails: list{"proxmox.hosts[1]: host down is offline"}},
-		{name: "unknown pool", edit: setting("resourcePool: k8s"), with: list{"Pool.Audit"}, fails: list{"pveum pool add k8s"}},
-		{name: "known pool", edit: setting("resourcePool: k8s"), with: list{"Pool.Audit"}, change: func(c *fakepve.Cluster) { c.Pools = list{"k8s"} }},
+		{
+			name: "offline, with its nodes skipped", edit: list{"pve2]", "down]", "name: k3s", "name: k3s\noperations: {skip: [app2]}"},
+			passes: list{"warning: operations.skip", "warning: proxmox.hosts[1]: host down is offline; until it is back, apply with -refresh=false"},
+		},
+		{name: "unknown pool", edit: setting("resourcePool: k8s"), fails: list{"pveum pool add k8s"}},
+		{name: "known pool", edit: setting("resourcePool: k8s"), change: func(c *fakepve.Cluster) { c.Pools = list{"k8s"} }},
 		{name: "a mistake in the description", edit: list{"count: 2", "cuont: 2"}, fails: list{`unknown key "cuont"`}},
 		{
 			name: "OpenStack", edit: list{"proxmox: {provider: telmate, hosts: [pve, pve2], template: 9000}", "openstack: {image: debian, flavor: small, network: inner, sshFrom: [198.51.100.7/32]}", ", firstVMID: 200", ""},
@@ -47,7 +51,7 @@ func TestPrivileges(t *testing.T) {
 	const bridge = "/sdn/zones/localnetwork/vmbr0"
 	runAll(t, []visit{
 		{name: "none", without: fakepve.Role(), fails: list{
-			"has no privileges at all; give it the role from docs/proxmox.md: pveum acl modify / --roles ROLE --users cdk3s@pve --tokens 'cdk3s@pve!terraform'",
+			"has no privileges at all; give it the roles from docs/proxmox.md, each with: pveum acl modify PATH --roles ROLE --users cdk3s@pve --tokens 'cdk3s@pve!terraform'",
 		}},
 		{name: "on VMs", without: list{"VM.Config.CPU", "VM.PowerMgmt"}, fails: list{"lacks VM.PowerMgmt, VM.Config.CPU on /vms"}},
 		{
@@ -56,7 +60,7 @@ func TestPrivileges(t *testing.T) {
 		},
 		{name: "on each VMID", edit: app("firstVMID: 201"), without: list{"VM.PowerMgmt"}, grants: grants{"/vms/200": fakepve.Role(), "/vms/201": fakepve.Role(), "/vms/202": fakepve.Role()}},
 		{name: "on one VMID of several", without: list{"VM.PowerMgmt"}, grants: grants{"/vms/200": fakepve.Role()}, fails: list{"lacks VM.PowerMgmt on /vms;"}},
-		{name: "on the pool", edit: setting("resourcePool: k8s"), fails: list{"lacks Pool.Audit on /pool/k8s"}},
+		{name: "on the pool", edit: setting("resourcePool: k8s"), without: list{"Pool.Audit"}, fails: list{"lacks Pool.Audit on /pool/k8s"}},
 		{name: "on the template", grants: grants{"/vms/9000": {"VM.Backup"}}, fails: list{"lacks VM.Clone, VM.Audit on /vms/9000"}},
 		{name: "on the template's storage", grants: grants{"/storage/shared": {"Datastore.Audit"}}, fails: list{"lacks Datastore.AllocateSpace on /storage/shared"}},
 		{name: "on the storage", grants: grants{"/storage/local-lvm": {"VM.Backup"}}, fails: list{"lacks Datastore.AllocateSpace, Datastore.Audit on /storage/local-lvm"}},
@@ -66,11 +70,10 @@ func TestPrivileges(t *testing.T) {
 			name: "on an SDN zone", edit: list{"[pve, pve2]", "[pve], bridge: vnet1"}, without: list{"SDN.Use"}, grants: grants{"/sdn/zones/lan": {"SDN.Use"}},
 			change: func(c *fakepve.Cluster) { c.Hosts[0].Bridges = []fakepve.Bridge{{Name: "vnet1", Zone: "lan"}} },
 		},
-		{name: "for the agent", edit: setting("guestAgent: true"), fails: list{"lacks VM.GuestAgent.Audit"}},
-		{name: "for the agent on 8", version: "8.4.1", edit: setting("guestAgent: true"), fails: list{"lacks VM.Monitor"}},
-		{name: "held for the agent on 8", version: "8.4.1", edit: setting("guestAgent: true"), with: list{"VM.Monitor"}},
+		{name: "none for the agent", edit: setting("guestAgent: true")},
+		{name: "none for the agent on 8", version: "8.4.1", edit: setting("guestAgent: true")},
 		{name: "on a mapping", edit: app("pciDevices: [gpu]"), fails: list{"lacks Mapping.Use on /mapping/pci/gpu"}},
-		{name: "for Telmate's HA state", without: list{"Sys.Audit"}, grants: grants{"/nodes": {"Sys.Audit"}}, fails: list{"lacks Sys.Audit on /;"}},
+		{name: "for Telmate's HA state", without: list{"Sys.Audit"}, grants: grants{"/nodes": {"Sys.Audit"}}, passes: list{"warning: proxmox: cdk3s@pve!terraform lacks Sys.Audit on /, so Telmate waits"}},
 		{name: "on a host", grants: grants{"/nodes/pve2": {"VM.Backup"}}, passes: list{"warning: proxmox.hosts: the cores and the memory of pve2 were not checked"}},
 		{name: "for an image", edit: onBPG(image + "}"), fails: list{
 			"lacks Sys.AccessNetwork on /nodes/pve;", "lacks Sys.AccessNetwork on /nodes/pve2;", "lacks Datastore.AllocateTemplate, Datastore.Allocate on /storage/local;",
@@ -83,6 +86,9 @@ func TestHardware(t *testing.T) {
 	onPVE := func(text string) list { return app("hosts: [pve], " + text) }
 	mtu := func(mtu int) func(*fakepve.Cluster) {
 		return func(c *fakepve.Cluster) { c.Hosts[0].Bridges[1].MTU = mtu }
+	}
+	withZFS := func(c *fakepve.Cluster) {
+		c.Storages = append(c.Storages, fakepve.Storage{Name: "local-zfs", Type: "zfspool", Content: "images"})
 	}
 	runAll(t, []visit{
 		{name: "unknown storage", edit: onPVE("storage: local-lv"), fails: list{`workers.app.storage: host pve has no storage "local-lv"; did you mean local-lvm?`}},
@@ -106,6 +112,8 @@ func TestHardware(t *testing.T) {
 		{name: "cores", edit: app("cores: 8"), fails: list{"workers.app.cores: 8 cores are more than host pve2 has"}},
 		{name: "a node's cores", edit: app("nodes: {app2: {cores: 5}}"), fails: list{"workers.app.nodes.app2.cores: 5 cores"}},
 		{name: "memory", edit: app("memoryMiB: 8192"), fails: list{"8192 MiB more on pve2, which has 6144 MiB free"}},
+		{name: "memory that ZFS may give back", edit: app("memoryMiB: 8192"), change: withZFS, passes: list{"warning: proxmox.hosts: the VMs take 8192 MiB more on pve2"}},
+		{name: "more than ZFS can hold", edit: app("memoryMiB: 8193"), change: withZFS, fails: list{"too little memory"}},
 		{name: "memory that a running VM has", edit: app("memoryMiB: 8192"), vms: vms{302: app2()}},
 		{name: "memory of a stopped VM", edit: app("memoryMiB: 8192"), vms: vms{302: stopped(app2())}, fails: list{"8192 MiB more on pve2"}},
 		{name: "memory of a VM just made", edit: app("memoryMiB: 8192"), vms: vms{302: fresh(app2("memory", "8192"))}},
@@ -148,7 +156,7 @@ func TestSource(t *testing.T) {
 
 func TestAnswersThatCannotBeRead(t *testing.T) {
 	var visits []visit
-	for _, path := range []string{"/access/permissions", "/nodes", "/cluster/resources", "/cluster/nextid", "/pools", "/storage", "/network", "/302/config", "/9000/config"} {
+	for _, path := range []string{"/access/permissions", "/nodes", "/cluster/resources", "/cluster/nextid", "/cluster/options", "/cluster/replication", "/pools", "/storage", "/network", "/302/config", "/9000/config"} {
 		for name, reply := range (replies{
 			"null":        {Body: `{"data":null}`},
 			"a null item": {Body: `{"data":[null]}`},
@@ -158,7 +166,7 @@ func TestAnswersThatCannotBeRead(t *testing.T) {
 			"a 500":       {Status: 500, Body: `{"data":null}`},
 		}) {
 			visits = append(visits, visit{
-				name: path[1:] + " gives " + name, edit: setting("resourcePool: k8s"), with: list{"Pool.Audit"}, vms: vms{302: app2()},
+				name: path[1:] + " gives " + name, edit: setting("resourcePool: k8s"), vms: vms{302: inPool("k8s", app2())},
 				change:  func(c *fakepve.Cluster) { c.Pools = list{"k8s"} },
 				replies: replies{path: reply}, fails: list{"cdk3s: the checks are incomplete: GET /"},
 			})

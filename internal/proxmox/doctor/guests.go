@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	api "github.com/luthermonson/go-proxmox"
+
 	"github.com/cdk3s/cdk3s/constructs/spec"
 	"github.com/cdk3s/cdk3s/internal/proxmox/pveclient"
 )
@@ -30,11 +32,25 @@ func (c vmConfig) text(key string) string {
 	return text
 }
 
+func (c vmConfig) isOn(key string) bool { return c[key] == 1.0 }
+
+func (c vmConfig) option(key, name string) string { return option(c.text(key), name) }
+
 // option reads one part of a setting such as ip=192.0.2.1/24,gw=192.0.2.254.
-func (c vmConfig) option(key, name string) string {
-	for part := range strings.SplitSeq(c.text(key), ",") {
+func option(setting, name string) string {
+	for part := range strings.SplitSeq(setting, ",") {
 		if value, ok := strings.CutPrefix(part, name+"="); ok {
 			return value
+		}
+	}
+	return ""
+}
+
+// cloudInitSlot is empty for a VM without that drive.
+func (c vmConfig) cloudInitSlot() string {
+	for slot := range c {
+		if driveSlot.MatchString(slot) && strings.Contains(c.text(slot), "cloudinit") {
+			return slot
 		}
 	}
 	return ""
@@ -65,7 +81,7 @@ func (e *exam) readGuests() {
 	for _, guest := range e.guests {
 		if guest.Name == "" {
 			config := e.configOf(guest)
-			guest.Name, guest.Template = config.text("name"), config["template"] == 1.0
+			guest.Name, guest.Template = config.text("name"), api.IntOrBool(config.isOn("template"))
 		}
 	}
 }

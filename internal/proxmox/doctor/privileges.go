@@ -8,6 +8,7 @@ import (
 
 	api "github.com/luthermonson/go-proxmox"
 
+	"github.com/cdk3s/cdk3s/constructs/spec"
 	"github.com/cdk3s/cdk3s/internal/describe"
 )
 
@@ -52,37 +53,36 @@ func (e *exam) lack(path, privilege string) {
 	}
 }
 
-// needOnVMs takes a privilege on all VMs, on the pool, or on each VMID.
+func vmPath(vmid int) string { return fmt.Sprint("/vms/", vmid) }
+
+// isRoot is false for root's tokens, as it is to Proxmox.
+func (e *exam) isRoot() bool { return e.client.Account == "root@pam" }
+
+// holdsWithoutPool takes a privilege on all VMs, or on each VMID.
+func (e *exam) holdsWithoutPool(privilege string) bool {
+	return bool(e.at("/vms")[privilege]) ||
+		!slices.ContainsFunc(e.Nodes, func(node spec.Node) bool { return node.VMID == 0 || !e.has(vmPath(node.VMID), privilege) })
+}
+
 func (e *exam) needOnVMs(privilege string) {
-	if pool := e.Config.ResourcePool; bool(e.at("/vms")[privilege]) || pool != "" && e.has("/pool/"+pool, privilege) {
-		return
-	}
-	for _, node := range e.Nodes {
-		if node.VMID == 0 || !e.has(fmt.Sprint("/vms/", node.VMID), privilege) {
-			e.lack("/vms", privilege)
-			return
-		}
+	switch pool := e.Config.ResourcePool; {
+	case e.holdsWithoutPool(privilege):
+	case pool != "":
+		e.need(poolPath(pool), privilege)
+	default:
+		e.lack("/vms", privilege)
 	}
 }
 
 func (e *exam) checkVMPrivileges() {
+	if e.isConfinedToPool() {
+		return
+	}
 	for _, privilege := range vmPrivileges {
 		e.needOnVMs(privilege)
 	}
-	switch {
-	case e.Config.GuestAgent && e.client.Major < 9:
-		e.needOnVMs("VM.Monitor")
-	case e.Config.GuestAgent:
-		e.needOnVMs("VM.GuestAgent.Audit")
-	}
-	if !e.BPG {
-		// Telmate asks for each VM's HA state.
-		e.need("/", "Sys.Audit")
-	}
-	for _, node := range e.Nodes {
-		for _, mapping := range node.PCIDevices {
-			e.need("/mapping/pci/"+mapping, "Mapping.Use")
-		}
+	if !e.BPG && !e.has("/", "Sys.Audit") {
+		e.Warnf("proxmox", "%s lacks Sys.Audit on /, so Telmate waits 6 s for each VM's HA state in every plan; grant it: %s", e.client.Account, e.grant("/"))
 	}
 }
 
@@ -92,7 +92,7 @@ func (e *exam) isPowerless() bool {
 	if held := get[api.Permissions](e, "/access/permissions"); e.err != nil || len(held) > 0 {
 		return false
 	}
-	e.ErrorOnce("proxmox", "%s has no privileges at all; give it the role from docs/proxmox.md: %s", e.client.Account, e.grant("/"))
+	e.ErrorOnce("proxmox", "%s has no privileges at all; give it the roles from docs/proxmox.md, each with: %s", e.client.Account, e.grant("PATH"))
 	return true
 }
 

@@ -20,9 +20,12 @@ func (e *exam) checkSource() {
 	for _, node := range e.newNodes() {
 		if e.Config.Image != nil {
 			e.checkImage(node.Host)
+			e.checkTagsAtCreation(node)
 		} else if template, field := e.templateOf(node); template != nil {
 			e.checkReach(node, template, field)
 			e.checkBootDisk(node, template, field)
+			e.checkClonedDataDisks(node, template, field)
+			e.checkInherited(template, field)
 		}
 	}
 }
@@ -40,13 +43,17 @@ func (e *exam) checkImage(host string) {
 	e.storageFor("proxmox.image.storage", host, name, "import")
 }
 
+func (e *exam) templateID(node spec.Node) (id int, field string) {
+	if e.Config.Template != 0 {
+		return e.Config.Template, "proxmox.template"
+	}
+	return e.Config.Templates[node.Host], "proxmox.templates." + node.Host
+}
+
 // templateOf returns nil for a template that cannot be looked into.
 func (e *exam) templateOf(node spec.Node) (template *pveclient.Guest, field string) {
-	id, field := e.Config.Template, "proxmox.template"
-	if id == 0 {
-		id, field = e.Config.Templates[node.Host], "proxmox.templates."+node.Host
-	}
-	path := fmt.Sprint("/vms/", id)
+	id, field := e.templateID(node)
+	path := vmPath(id)
 	if e.need(path, "VM.Clone"); !e.need(path, "VM.Audit") {
 		return nil, field
 	}
@@ -123,19 +130,36 @@ func (e *exam) checkBootDisk(node spec.Node, template *pveclient.Guest, field st
 			template.VMID, slot, pve.BootDisk)
 		return
 	}
-	if size, ok := e.sizeGiB(field, template, slot); ok && size > node.DiskGiB {
-		e.ErrorOnce(e.diskGiBField(node),
-			"%d GiB is less than the disk of template %d, and a disk cannot shrink; use at least %d", node.DiskGiB, template.VMID, size)
+	e.checkClonedSize(template, field, slot, node.DiskGiB, e.diskGiBField(node))
+}
+
+// checkClonedDataDisks is for a template with more disks, which become the nodes' data disks.
+func (e *exam) checkClonedDataDisks(node spec.Node, template *pveclient.Guest, field string) {
+	e.checkDataSlots(node, template, field)
+	for i, disk := range node.DataDisks {
+		slot := pve.Slot(i + 1)
+		if isDisk(e.configOf(template).text(slot)) {
+			e.checkClonedSize(template, field, slot, disk.SizeGiB, e.fieldOf(node, fmt.Sprintf("dataDisks[%d].sizeGiB", i), hasDataDisks))
+		}
 	}
+}
+
+func (e *exam) checkClonedSize(template *pveclient.Guest, field, slot string, wantedGiB int, sizeField string) {
+	if size, ok := e.sizeGiB(field, template, slot); ok && size > wantedGiB {
+		e.ErrorOnce(sizeField, "%d GiB is less than the disk of template %d, and a disk cannot shrink; use at least %d", wantedGiB, template.VMID, size)
+	}
+}
+
+func isDisk(drive string) bool {
+	return drive != "" && !strings.Contains(drive, "media=cdrom") && !strings.Contains(drive, "cloudinit")
 }
 
 // bootSlot is the first disk in the boot order or, failing that, any disk.
 func bootSlot(config vmConfig) string {
 	_, order, _ := strings.Cut(config.text("boot"), "order=")
 	for _, slot := range slices.Concat(strings.Split(order, ";"), []string{config.text("bootdisk"), pve.BootDisk}, describe.SortedKeys(config)) {
-		drive := config.text(slot)
 		bootable := driveSlot.MatchString(slot) && !strings.HasPrefix(slot, "efidisk") && !strings.HasPrefix(slot, "tpmstate")
-		if bootable && drive != "" && !strings.Contains(drive, "media=cdrom") && !strings.Contains(drive, "cloudinit") {
+		if bootable && isDisk(config.text(slot)) {
 			return slot
 		}
 	}

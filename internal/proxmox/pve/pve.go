@@ -5,6 +5,7 @@ package pve
 import (
 	"errors"
 	"net/url"
+	"slices"
 	"strings"
 )
 
@@ -22,6 +23,23 @@ const APIPath = "/api2/json"
 
 // BootDisk is the slot of every VM's system disk.
 const BootDisk = "scsi0"
+
+// ParallelClones is how many VMs can be made at once. More would queue for a
+// storage's lock until that times out.
+const ParallelClones = 4
+
+// OwnTag marks a VM as a node's.
+const OwnTag = "cdk3s"
+
+// Tags gives a VM's tags, in the order that Proxmox keeps them.
+func Tags(omitOwn bool, described ...[]string) []string {
+	tags := slices.Concat(described...)
+	if !omitOwn {
+		tags = append(tags, OwnTag)
+	}
+	slices.Sort(tags)
+	return slices.Compact(tags)
+}
 
 // Origin returns the scheme, host and port of an endpoint, which may be
 // written with the API's path or copied from a browser. An error never repeats

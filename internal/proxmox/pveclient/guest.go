@@ -1,15 +1,11 @@
 package pveclient
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/luthermonson/go-proxmox"
 )
@@ -19,6 +15,7 @@ import (
 type Guest struct {
 	VMID                           int
 	Node, Type, Name, Status, Lock string
+	Pool, Tags, HAState            string
 	Template                       proxmox.IntOrBool
 	MaxMem                         uint64
 }
@@ -62,39 +59,4 @@ func (c *Client) HasPending(ctx context.Context, vm *Guest) (bool, error) {
 		return false, fmt.Errorf("GET %s: the answer lists no setting at all", path)
 	}
 	return slices.ContainsFunc(settings, func(s setting) bool { return s.Pending != nil || s.Delete != nil }), err
-}
-
-// Reboot shuts a VM down, and returns once it is off. Proxmox then starts it.
-func (c *Client) Reboot(ctx context.Context, vm *Guest, timeoutSeconds int) error {
-	var task string
-	if err := c.api.Post(ctx, vm.Path()+"/status/reboot", map[string]int{"timeout": timeoutSeconds}, &task); err != nil {
-		return err
-	}
-	if !strings.HasPrefix(task, "UPID:") {
-		return fmt.Errorf("cannot follow it: Proxmox gave the task %q", task)
-	}
-	return c.await(ctx, vm.Node, task, 2*time.Duration(timeoutSeconds)*time.Second)
-}
-
-// await stands in for the library's Task, which panics on an odd ID or reply.
-func (c *Client) await(ctx context.Context, host, id string, limit time.Duration) error {
-	deadline := time.Now().Add(limit)
-	for {
-		task, err := Get[struct{ Status, ExitStatus string }](ctx, c, "/nodes/"+host+"/tasks/"+url.PathEscape(id)+"/status", "status")
-		switch {
-		case err != nil:
-			return err
-		case task.ExitStatus == "OK" || strings.HasPrefix(task.ExitStatus, "WARNINGS: "):
-			return nil
-		case task.Status != "running":
-			return errors.New(cmp.Or(task.ExitStatus, "its task is "+task.Status+", with no outcome"))
-		case time.Now().After(deadline):
-			return fmt.Errorf("its task still runs after %.0f s", limit.Seconds())
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(time.Second):
-		}
-	}
 }

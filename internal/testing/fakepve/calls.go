@@ -82,6 +82,12 @@ func (s *Server) resources(call) (any, *failure) {
 				entry["status"] = "running"
 			}
 		}
+		if vm.Pool != "" {
+			entry["pool"] = vm.Pool
+		}
+		if vm.HA {
+			entry["hastate"] = "started"
+		}
 		for _, key := range []string{"lock", "tags"} {
 			if value := vm.Config[key]; value != "" {
 				entry[key] = value
@@ -192,26 +198,4 @@ func (s *Server) pending(c call) (any, *failure) {
 		list = append(list, entry)
 	}
 	return list, nil
-}
-
-func (s *Server) reboot(c call) (any, *failure) {
-	if !c.vm.Running {
-		return nil, &failure{status: 500, message: fmt.Sprintf("VM %d not running", c.vmid)}
-	}
-	upid := fmt.Sprintf("UPID:%s:%08X:0001E240:6553F100:qmreboot:%d:%s:", c.host.Name, len(s.tasks)+1, c.vmid, TokenID)
-	s.tasks[upid] = c.vm
-	return upid, nil
-}
-
-func (s *Server) task(c call) (any, *failure) {
-	upid := c.PathValue("upid")
-	vm := s.tasks[upid]
-	if vm == nil || vm.Host != c.host.Name {
-		return nil, badParameter("upid", "no such task")
-	}
-	reply := object{"upid": upid, "node": vm.Host, "type": "qmreboot", "starttime": 0x6553F100, "status": "running"}
-	if vm.TaskPolls--; vm.TaskPolls < 0 {
-		reply["status"], reply["exitstatus"] = "stopped", cmp.Or(vm.TaskExit, "OK")
-	}
-	return reply, nil
 }

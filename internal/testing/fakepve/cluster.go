@@ -24,8 +24,11 @@ type Cluster struct {
 	Hosts    []Host
 	Storages []Storage
 	Pools    []string
+	Mappings []Mapping
+	Tags     TagRules
 	VMs      map[int]*VM
 	// Privileges hold at a path and below it, down to the next path that has any.
+	// Those of a pool also hold for its VMs.
 	Privileges map[string][]string
 	// Replies take the place of the API's, by the end of a call's path.
 	Replies map[string]Reply
@@ -58,13 +61,30 @@ type Storage struct {
 	FreeGiB                   int64
 }
 
+// Mapping is a PCI mapping. Hosts has a host's name once for each of its devices.
+type Mapping struct {
+	Name     string
+	Hosts    []string
+	Mediated bool
+}
+
+// TagRules are the datacenter's, for an account without Sys.Modify.
+type TagRules struct {
+	// Access is none, list, existing or, by default, free.
+	Access             string
+	Listed, Registered []string
+}
+
 // Config is a VM's settings, as its file in /etc/pve holds them.
 type Config map[string]string
 
 // VM is a guest.
 type VM struct {
-	Host               string
+	Host, Pool         string
 	Running, Container bool
+	// HA puts it under HA, in HAGroup if that is set.
+	HA, Replicated, Firewall bool
+	HAGroup                  string
 	// Fresh is for the seconds in which the cluster's list has no figures of it.
 	Fresh  bool
 	Config Config
@@ -72,6 +92,10 @@ type VM struct {
 	Pending Config
 	// TaskExit is how a restart's task ends. Default OK.
 	TaskExit string
+	// StartExit is why it cannot start, if it cannot.
+	StartExit string
+	// StaysOff is for a restart after which nothing starts it.
+	StaysOff bool
 	// TaskPolls is how often that task is seen running.
 	TaskPolls int
 }
@@ -80,7 +104,7 @@ type VM struct {
 func Role() []string {
 	return strings.Fields(`VM.Allocate VM.Audit VM.Clone VM.PowerMgmt VM.Config.CDROM VM.Config.CPU VM.Config.Cloudinit
 		VM.Config.Disk VM.Config.HWType VM.Config.Memory VM.Config.Network VM.Config.Options
-		Datastore.AllocateSpace Datastore.Audit SDN.Use Sys.Audit`)
+		Datastore.AllocateSpace Datastore.Audit Pool.Audit SDN.Use Sys.Audit`)
 }
 
 // New gives the hosts pve, pve2 and down, and the template 9000 on shared storage.
@@ -118,6 +142,15 @@ func Node(host, name, address string) *VM {
 }
 
 func (c *Cluster) held(at string) []string {
+	for vmid, vm := range c.VMs {
+		if vm.Pool != "" && vmPath(vmid) == at {
+			return slices.Concat(c.granted(at), c.granted("/pool/"+vm.Pool))
+		}
+	}
+	return c.granted(at)
+}
+
+func (c *Cluster) granted(at string) []string {
 	for at = path.Join("/", at); at != "/" && c.Privileges[at] == nil; {
 		at = path.Dir(at)
 	}

@@ -28,7 +28,7 @@ type Server struct {
 
 	mu      sync.Mutex
 	cluster *Cluster
-	tasks   map[string]*VM
+	tasks   map[string]task
 	writes  []string
 }
 
@@ -53,7 +53,7 @@ type call struct {
 // Serve takes the cluster over until the test ends. It also points both
 // providers' environment variables at the server, and clears the others.
 func Serve(t *testing.T, cluster *Cluster) *Server {
-	s := &Server{cluster: cluster, tasks: map[string]*VM{}}
+	s := &Server{cluster: cluster, tasks: map[string]task{}}
 	server := httptest.NewUnstartedServer(s.routes())
 	// It would log each client that refuses the certificate.
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
@@ -90,12 +90,19 @@ func (s *Server) routes() http.Handler {
 		{"GET", "/pools", "", s.pools},
 		{"GET", "/cluster/resources", "", s.resources},
 		{"GET", "/cluster/nextid", "", s.nextID},
+		{"GET", "/cluster/options", "", s.options},
+		{"GET", "/cluster/mapping/pci", "", s.mappings},
+		{"GET", "/cluster/ha/resources/{sid}", "", s.haResource},
+		{"GET", "/cluster/replication", "", s.replication},
 		{"GET", "/nodes", "", s.hosts},
 		{"GET", "/nodes/{node}/storage", "", s.storages},
 		{"GET", "/nodes/{node}/network", "", s.bridges},
 		{"GET", "/nodes/{node}/tasks/{upid}/status", "", s.task},
 		{"GET", vm + "/config", "VM.Audit", s.config},
 		{"GET", vm + "/pending", "VM.Audit", s.pending},
+		{"GET", vm + "/firewall/options", "VM.Audit", s.firewall},
+		{"GET", vm + "/status/current", "VM.Audit", s.status},
+		{"POST", vm + "/status/start", "VM.PowerMgmt", s.start},
 		{"POST", vm + "/status/reboot", "VM.PowerMgmt", s.reboot},
 	} {
 		mux.HandleFunc(route.method+" "+apiPath+route.path, func(w http.ResponseWriter, r *http.Request) {

@@ -2,6 +2,8 @@ package tfblocks
 
 import (
 	"encoding/json"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/aws/constructs-go/constructs/v10"
@@ -18,6 +20,9 @@ type Guard struct {
 	Provisioners []tf.Provisioner        `json:"provisioner,omitempty"`
 	Resource     cdktf.TerraformResource `json:"-"`
 	Dynamic      map[string]Late         `json:"dynamic,omitempty"`
+	// IgnoredUnlessSet has arguments that keep what a person has set outside
+	// Terraform, unless the program sets them by the time of synth. It needs Resource.
+	IgnoredUnlessSet map[string]func() bool `json:"-"`
 }
 
 // MarshalJSON leaves the provisioners out if the user has given the resource a
@@ -26,8 +31,18 @@ func (g Guard) MarshalJSON() ([]byte, error) {
 	if g.Provisioners != nil && (g.Resource.Connection() != nil || Override(g.Resource, "connection") != nil) {
 		g.Provisioners = nil
 	}
+	if ignored := &g.Lifecycle.IgnoreChanges; g.IgnoredUnlessSet != nil && !ignored.All {
+		ignored.Arguments = slices.Concat(ignored.Arguments, g.unset())
+	}
 	type fields Guard
 	return json.Marshal(fields(g))
+}
+
+func (g Guard) unset() []string {
+	overrides, _ := g.Resource.RawOverrides().(map[string]any)
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(g.IgnoredUnlessSet)), func(argument string) bool {
+		return g.IgnoredUnlessSet[argument]() || overrides[argument] != nil
+	})
 }
 
 // Override gives what the user has put over one of an element's arguments, or nil.

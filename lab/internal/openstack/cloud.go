@@ -51,7 +51,8 @@ type Cloud struct {
 
 // New makes a cloud with the images debian-12 and debian-13, the flavors small
 // and large, the volume types standard and fast, the zones nova and edge, the
-// network private with 192.0.2.0/24, and the external network public.
+// network private with 192.0.2.0/24, another project's network shared with the
+// same range, and the external network public.
 func New(guests *guest.Host) *Cloud {
 	c := &Cloud{guests: guests, routes: http.NewServeMux(), token: rand.Text()}
 	c.flavors.put("1", &flavor{ID: "1", Name: "small", VCPUs: 2, RAM: 2048, Disk: 10})
@@ -67,11 +68,13 @@ func New(guests *guest.Host) *Cloud {
 
 func (c *Cloud) ServeHTTP(w http.ResponseWriter, r *http.Request) { c.routes.ServeHTTP(w, r) }
 
-// Refusals lists the calls that failed, other than reads of what is gone.
+// Refusals lists the calls that failed since it was last asked, other than reads of what is gone.
 func (c *Cloud) Refusals() []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return slices.Clone(c.refusals)
+	refusals := c.refusals
+	c.refusals = nil
+	return refusals
 }
 
 // Leftovers counts what the project holds, by kind.

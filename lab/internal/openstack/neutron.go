@@ -14,7 +14,9 @@ const (
 	privateID = "11111111-1111-4111-8111-111111111111"
 	publicID  = "22222222-2222-4222-8222-222222222222"
 	subnetID  = "33333333-3333-4333-8333-333333333333"
-	gateway   = "192.0.2.1"
+	// sharedID is another project's network, where only that project may choose addresses.
+	sharedID = "66666666-6666-4666-8666-666666666666"
+	gateway  = "192.0.2.1"
 
 	maxAddressPairs = 10
 )
@@ -25,10 +27,12 @@ var (
 		{"id": privateID, "name": "private", "status": "ACTIVE", "subnets": []string{subnetID}},
 		{"id": publicID, "name": "public", "status": "ACTIVE", "router:external": true},
 		{"id": "44444444-4444-4444-8444-444444444444", "name": "twin", "status": "ACTIVE"},
+		{"id": sharedID, "name": "shared", "status": "ACTIVE", "shared": true},
 	}
 	subnets = []object{
 		{"id": subnetID, "network_id": privateID, "cidr": subnet, "gateway_ip": gateway, "ip_version": 4},
 		{"id": "55555555-5555-4555-8555-555555555555", "network_id": networks[2]["id"], "cidr": subnet, "gateway_ip": gateway, "ip_version": 4},
+		{"id": "77777777-7777-4777-8777-777777777777", "network_id": sharedID, "cidr": subnet, "gateway_ip": gateway, "ip_version": 4},
 	}
 )
 
@@ -128,6 +132,9 @@ func (c *Cloud) createPort(r *http.Request) (object, error) {
 		return nil, err
 	}
 	p := &body.Port
+	if p.Network == sharedID && (len(p.Pairs) > 0 || len(p.FixedIPs) > 0 && p.address() != "") {
+		return nil, refuse(http.StatusForbidden, "rule:create_port:fixed_ips:ip_address or rule:create_port:allowed_address_pairs is disallowed by policy")
+	}
 	if p.Network != privateID || len(p.FixedIPs) != 1 || p.FixedIPs[0].Subnet != subnetID || p.Groups == nil {
 		return nil, refuse(http.StatusBadRequest, "a port needs its security groups, and one address of the network private")
 	}

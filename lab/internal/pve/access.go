@@ -3,6 +3,7 @@ package pve
 import (
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"net/http"
 	"path"
 	"slices"
@@ -53,6 +54,8 @@ func (s *Server) SetAccount(account Account) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	// A VM's deletion takes its entry out.
+	account.Privileges = maps.Clone(account.Privileges)
 	s.accounts[account.ID] = account
 	return nil
 }

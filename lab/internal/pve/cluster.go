@@ -22,7 +22,7 @@ func flag(on bool) int {
 }
 
 func (s *Server) version(*call) (any, error) {
-	release := map[int]string{8: "8.4", 9: "9.1"}[s.options.Major]
+	release := map[int]string{8: "8.4", 9: "9.2"}[s.options.Major]
 	return object{"release": release, "version": release + ".1", "repoid": "0123456789abcdef"}, nil
 }
 
@@ -72,6 +72,9 @@ func (s *Server) resource(v *vm) object {
 	if v.pool != "" {
 		entry["pool"] = v.pool
 	}
+	if v.ha != nil {
+		entry["hastate"] = "started"
+	}
 	return entry
 }
 
@@ -113,10 +116,6 @@ func (s *Server) nextID(c *call) (any, error) {
 		id++
 	}
 	return strconv.Itoa(id), nil
-}
-
-func (s *Server) haResource(c *call) (any, error) {
-	return nil, fmt.Errorf("no such resource 'vm:%s'", strings.TrimPrefix(c.PathValue("id"), "vm:"))
 }
 
 func (s *Server) usedMemory(host Host) (bytes int) {
@@ -219,6 +218,9 @@ func (s *Server) editPool(c *call) (any, error) {
 	}
 	for _, field := range list(c.params["vms"]) {
 		id, _ := strconv.Atoi(field)
+		if err := s.need(c, vmPath(id), "VM.Allocate"); err != nil {
+			return nil, err
+		}
 		switch v := s.vms[id]; {
 		case v == nil:
 			return nil, fmt.Errorf("VM %s does not exist", field)

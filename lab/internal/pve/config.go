@@ -68,6 +68,9 @@ func (s *Server) readPending(c *call) (any, error) {
 	return entries, nil
 }
 
+// firewallOptions never has the firewall on.
+func (s *Server) firewallOptions(c *call) (any, error) { return object{"digest": c.vm.digest()}, nil }
+
 func (s *Server) putConfig(c *call) (any, error) {
 	if err := cmp.Or(s.acquire(c.vm), s.mayConfigure(c, c.vm)); err != nil {
 		return nil, err
@@ -107,35 +110,6 @@ func (s *Server) reconfigure(v *vm, params settings) error {
 
 func (s *Server) regenerateCloudInit(c *call) (any, error) { return nil, s.acquire(c.vm) }
 
-// mayConfigure checks the privileges that the call's settings need.
-func (s *Server) mayConfigure(c *call, v *vm) error {
-	for _, key := range slices.Concat(c.params.keys(), list(c.params["delete"])) {
-		o, isOption := optionFor(key)
-		if !isOption {
-			continue
-		}
-		value, privilege := c.params[key], o.privilege
-		if isDrive(key) && isCDROM(cmp.Or(value, v.config[key])) {
-			privilege = "VM.Config.CDROM"
-		}
-		err := s.need(c, vmPath(v.id), privilege)
-		switch storage, _, onStorage := strings.Cut(properties(value, "file")["file"], ":"); {
-		case isDrive(key) && onStorage:
-			err = cmp.Or(err, s.need(c, "/storage/"+storage, "Datastore.AllocateSpace"))
-		case isNIC(key) && value != "":
-			err = cmp.Or(err, s.need(c, bridgePath(parseNIC(value).options["bridge"]), "SDN.Use"))
-		case key == "startup":
-			err = cmp.Or(err, s.need(c, "/", "Sys.Modify"))
-		case strings.HasPrefix(key, "hostpci") && value != "":
-			err = cmp.Or(err, s.need(c, "/mapping/pci/"+properties(value, "host")["mapping"], "Mapping.Use"))
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // configure makes every change pending, then applies those that need no restart.
 func (s *Server) configure(v *vm, params settings) error {
 	changes := settings{}
@@ -172,7 +146,7 @@ func (s *Server) configure(v *vm, params settings) error {
 }
 
 // unsimulated settings exist in Proxmox. They cannot be set here, but deleting them is harmless.
-var unsimulated = pattern(`affinity|amd-sev|arch|args|audio0|hookscript|hugepages|keephugepages|watchdog|(numa|usb|virtiofs)\d+`)
+var unsimulated = pattern(`affinity|amd-sev|arch|args|audio0|hugepages|keephugepages|watchdog|(numa|usb|virtiofs)\d+`)
 
 func (s *Server) normalize(v *vm, key, value string) (string, error) {
 	switch {

@@ -24,7 +24,8 @@ const (
 	Configured      EventKind = "config" // Detail lists the keys that changed
 	Resized         EventKind = "resize"
 	DiskMoved       EventKind = "move-disk"
-	Started         EventKind = "start" // Detail says why the VM cannot boot, if it cannot
+	Started         EventKind = "start"        // Detail says why the VM cannot boot, if it cannot
+	NotStarted      EventKind = "failed-start" // after a reboot; Detail says why
 	HardStopped     EventKind = "hard-stop"
 	ShutDown        EventKind = "shutdown"
 	Rebooted        EventKind = "reboot"
@@ -199,7 +200,12 @@ func (s *Server) Start(name string) error {
 
 // Reboot shuts a VM down and starts it, which applies its pending changes.
 func (s *Server) Reboot(name string) error {
-	return s.byHand(name, func(v *vm) error { return s.reboot(v, nil) })
+	return s.byHand(name, func(v *vm) error {
+		if err := s.stopForReboot(v, nil); err != nil {
+			return err
+		}
+		return s.start(v, nil)
+	})
 }
 
 // Delete kills a VM and removes it with its disks.

@@ -17,7 +17,7 @@ const bridgeMTU = 1500
 
 func (s *Server) status(c *call) (any, error) {
 	reply := s.summary(c.vm)
-	reply["qmpstatus"], reply["ha"] = reply["status"], object{"managed": 0}
+	reply["qmpstatus"], reply["ha"] = reply["status"], object{"managed": flag(c.vm.ha != nil)}
 	if c.vm.hasAgent() {
 		reply["agent"] = 1
 	}
@@ -54,7 +54,7 @@ func (s *Server) start(v *vm, _ settings) error {
 		return fmt.Errorf("MAX %d vcpus allowed per VM on this node", host.Cores)
 	}
 	devices, err := s.devices(v)
-	if err != nil {
+	if err := cmp.Or(err, s.claimPCI(v)); err != nil {
 		return err
 	}
 	problem := s.bootProblem(v)
@@ -221,13 +221,28 @@ func (s *Server) pressPowerButton(v *vm, params settings) error {
 	return s.cutPower(v)
 }
 
-func (s *Server) reboot(v *vm, params settings) error {
+func (s *Server) stopForReboot(v *vm, params settings) error {
 	if !v.running() {
 		return fmt.Errorf("VM %d not running", v.id)
 	}
 	s.record(v, Rebooted, "")
-	if err := s.pressPowerButton(v, params); err != nil {
+	return s.pressPowerButton(v, params)
+}
+
+// requestReboot ends when the VM is off. Its start is another task, whose failure the caller never sees.
+func (s *Server) requestReboot(v *vm, params settings) error {
+	if err := s.stopForReboot(v, params); err != nil {
 		return err
 	}
-	return s.start(v, params)
+	s.working.Go(func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.acquire(v) != nil {
+			return
+		}
+		if err := s.start(v, nil); err != nil {
+			s.record(v, NotStarted, err.Error())
+		}
+	})
+	return nil
 }

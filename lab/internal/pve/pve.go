@@ -24,6 +24,10 @@ type Options struct {
 	Storages []Storage
 	// Pools are the resource pools. Default: none.
 	Pools []string
+	// Mappings are the PCI mappings, each with one device on every host. Default: gpu.
+	Mappings []string
+	// AllowedTags, if not nil, are the only tags that may be set or removed without Sys.Modify.
+	AllowedTags []string
 	// Templates default to 9000 on the first host, 9001 on the first, 9002 on the second and so on.
 	// An empty list that is not nil means none.
 	Templates []Template
@@ -50,6 +54,8 @@ type Storage struct {
 	Content string
 	// GiB defaults to 4096.
 	GiB int64
+	// LockTime is how long a clone holds the storage's lock. Default: no time.
+	LockTime time.Duration
 }
 
 func (s Storage) shared() bool     { return s.Type == "nfs" }
@@ -62,6 +68,8 @@ type Template struct {
 	Name, Host, Storage, Slot, CloudInitSlot string
 	// GiB defaults to 3.
 	GiB int64
+	// Settings are added to the usual ones.
+	Settings map[string]string
 }
 
 // Server is the cluster. It is an http.Handler that must be served over HTTP/1.
@@ -80,8 +88,10 @@ type Server struct {
 	tasks    map[string]*task
 	faults   []*Fault
 	silent   map[string]bool
-	events   []Event
-	requests []string
+	// lockedUntil is when each storage's lock has served all that wait for it.
+	lockedUntil map[string]time.Time
+	events      []Event
+	requests    []string
 }
 
 // New makes a cluster whose VMs boot on guests and whose downloads go through fetch.
@@ -90,6 +100,7 @@ func New(options Options, guests *guest.Host, fetch *http.Client) (*Server, erro
 	s := &Server{
 		options: options.withDefaults(), guests: guests, fetch: fetch,
 		vms: map[int]*vm{}, accounts: map[string]Account{}, tasks: map[string]*task{}, silent: map[string]bool{},
+		lockedUntil: map[string]time.Time{},
 	}
 	s.idle = sync.NewCond(&s.mu)
 	s.routes = s.newRoutes()
@@ -122,6 +133,9 @@ func (o Options) withDefaults() Options {
 			{Name: "shared", Type: "nfs", Content: "images,import"},
 		}
 	}
+	if o.Mappings == nil {
+		o.Mappings = []string{"gpu"}
+	}
 	if o.Templates == nil {
 		o.Templates = []Template{{ID: 9000}}
 		for i, host := range o.Hosts {
@@ -145,7 +159,7 @@ func (s *Server) addTemplate(t Template) error {
 	}
 	disk := s.volumeAt(v, slot)
 	disk.imageBytes = disk.bytes
-	return nil
+	return s.configure(v, t.Settings)
 }
 
 // Close waits for running tasks, then removes every VM and volume.

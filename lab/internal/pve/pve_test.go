@@ -2,6 +2,7 @@ package pve
 
 import (
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -144,4 +145,34 @@ func TestProxmoxFailsTheNthCall(t *testing.T) {
 	c.server.Fail(Fault{Call: "status", VM: "vm", Skip: 1, Times: 1, Message: "boom"})
 	status := "GET " + vm100 + "/status/current"
 	c.expect([][2]string{{clone100, taskOK}, {status, "200 OK"}, {status, "500 boom"}, {status, "200 OK"}})
+}
+
+func TestProxmoxRebootHidesAFailedStart(t *testing.T) {
+	c := newClient(t)
+	c.expect([][2]string{
+		{clone100, taskOK},
+		{"POST " + vm100 + "/status/start", taskOK},
+		{"PUT " + vm100 + "/config?hostpci0=mapping%3Dnone", "200 OK"},
+		{"POST " + vm100 + "/status/reboot", taskOK},
+		{"GET " + vm100 + "/status/current", `"status":"stopped"`},
+		{"POST " + vm100 + "/status/start", "PCI device mapping not found for 'none'"},
+		{"PUT " + vm100 + "/config?hostpci0=mapping%3Dgpu", "200 OK"},
+		{"POST " + vm100 + "/status/start", taskOK},
+		{"POST /nodes/a/qemu/100/clone?newid=101", taskOK},
+		{"POST /nodes/a/qemu/101/status/start", "already in use by VMID '100'"},
+	})
+}
+
+func TestProxmoxKeepsAVMWithHAOrReplication(t *testing.T) {
+	c := newClient(t, "Sys.Audit", "Sys.Console")
+	c.expect([][2]string{{clone100, taskOK}})
+	if err := errors.Join(c.server.Manage("vm", ""), c.server.Replicate("vm", true)); err != nil {
+		t.Fatal(err)
+	}
+	c.expect([][2]string{
+		{"GET /cluster/ha/resources/100", "403 Permission check failed (/, Sys.Audit)"},
+		{"DELETE /cluster/ha/resources/100", "403 Permission check failed (/, Sys.Console)"},
+		{"DELETE " + vm100, "used in HA resources"},
+		{"DELETE " + vm100 + "?purge=1", taskOK},
+	})
 }

@@ -127,7 +127,8 @@ var urlEncoded = pattern(`[-%a-zA-Z0-9_.!~*'()]*`)
 // option describes VM settings of one kind.
 type option struct {
 	key, valid format
-	privilege  string
+	// privilege is empty for a setting that only root may change.
+	privilege string
 	// numeric values are JSON numbers in replies; live ones never stay pending.
 	numeric, live bool
 }
@@ -150,7 +151,7 @@ var options = []option{
 	{key: pattern(`scsihw`), valid: pattern(`lsi|lsi53c810|virtio-scsi-pci|virtio-scsi-single|megasas|pvscsi`), privilege: "VM.Config.HWType"},
 	{key: pattern(`serial[0-3]`), valid: pattern(`socket`), privilege: "VM.Config.HWType"},
 	{key: pattern(`vga|machine|smbios1|rng0`), valid: text, privilege: "VM.Config.HWType"},
-	{key: pattern(`hostpci\d+`), valid: pattern(`(.*,)?mapping=.+`), privilege: "VM.Config.HWType"},
+	{key: isPCI, valid: pattern(`(.*,)?mapping=.+`), privilege: "VM.Config.HWType"},
 	{key: pattern(`boot|bootdisk|unused\d+`), valid: text, privilege: "VM.Config.Disk"},
 	{key: isDrive, valid: driveFormat, privilege: "VM.Config.Disk"},
 	{key: isNIC, valid: nicFormat, privilege: "VM.Config.Network", live: true},
@@ -158,6 +159,7 @@ var options = []option{
 	{key: pattern(`sshkeys`), valid: sshKeys, privilege: "VM.Config.Cloudinit", live: true},
 	{key: pattern(`ciuser|cipassword|citype|nameserver|searchdomain`), valid: text, privilege: "VM.Config.Cloudinit", live: true},
 	{key: pattern(`ciupgrade`), valid: boolean, privilege: "VM.Config.Cloudinit", numeric: true, live: true},
+	{key: pattern(`hookscript`), valid: text, live: true},
 	{key: pattern(`cicustom`), valid: pattern(``), privilege: "VM.Config.Cloudinit", live: true}, // no storage holds snippets
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/cdk3s/cdk3s/lab/internal/guest"
 )
@@ -81,6 +82,29 @@ func (s *Server) place(vol *volume, storageName, format string) error {
 		s.volumes = append(s.volumes, vol)
 	}
 	return nil
+}
+
+// lockPatience is how long a task waits for a storage's lock.
+const lockPatience = 10 * time.Second
+
+// lockStorage waits its turn for the lock that a new volume needs, and holds it for LockTime.
+func (s *Server) lockStorage(name, host string) error {
+	storage, err := s.storage(name, "")
+	if err != nil || storage.LockTime == 0 {
+		return err
+	}
+	lock := name
+	if !storage.shared() {
+		lock += "@" + host
+	}
+	wait := max(time.Until(s.lockedUntil[lock]), 0)
+	if wait > lockPatience {
+		wait, err = lockPatience, fmt.Errorf("cfs-lock 'storage-%s' error: got lock request timeout", name)
+	} else {
+		wait += storage.LockTime
+		s.lockedUntil[lock] = time.Now().Add(wait)
+	}
+	return s.unlocked(func() error { time.Sleep(wait); return err })
 }
 
 func (s *Server) free(vol *volume) error {

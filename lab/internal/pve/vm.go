@@ -25,6 +25,9 @@ type vm struct {
 	booted           settings
 	created, started time.Time
 	busy             bool
+	// ha is nil unless HA manages the VM.
+	ha         *haEntry
+	replicated bool
 	// guest is made at the first start. It is live while the VM runs, unless the VM could not boot.
 	guest *guest.Guest
 	live  bool
@@ -72,15 +75,17 @@ func (s *Server) mayCreate(c *call, id int) error {
 	return s.checkPool(pool)
 }
 
-// build starts the task that fills a new VM. The VM is locked until then, and removed on failure.
+// build starts the task that fills a new VM. Until then the VM is locked
+// and outside its pool, and on failure it is removed.
 func (s *Server) build(c *call, v *vm, lock string, kind EventKind, fill func() error) string {
-	v.pool, v.config["lock"] = c.params["pool"], lock
+	v.config["lock"] = lock
 	return s.startTask(c, "qm"+lock, fmt.Sprint(cmp.Or(c.vm, v).id), func() error {
 		_ = s.unlocked(func() error { time.Sleep(cloneTime); return nil })
 		if err := cmp.Or(c.taskFault, fill()); err != nil {
 			return errors.Join(fmt.Errorf("%s failed: %w", lock, err), s.remove(v))
 		}
 		delete(v.config, "lock")
+		v.pool = c.params["pool"]
 		s.record(v, kind, "")
 		return nil
 	})
@@ -92,11 +97,15 @@ func (s *Server) create(c *call) (any, error) {
 		return nil, err
 	}
 	v := s.newVM(id, c.host.Name)
-	v.pool = c.params["pool"]
 	if err := s.mayConfigure(c, v); err != nil {
 		return nil, errors.Join(err, s.remove(v))
 	}
 	return s.build(c, v, "create", Created, func() error {
+		if tags, given := c.params["tags"]; given && s.options.Major >= 9 {
+			if err := s.mayTag(c, v, tags); err != nil {
+				return err
+			}
+		}
 		if err := s.configure(v, c.params); err != nil || v.config["boot"] != "" {
 			return err
 		}
@@ -122,6 +131,11 @@ func (s *Server) clone(c *call) (any, error) {
 		copied["description"] = description
 	}
 	return s.build(c, v, "clone", Cloned, func() error {
+		if disk := s.bootDisk(source); disk != nil {
+			if err := s.lockStorage(cmp.Or(c.params["storage"], disk.storage.Name), source.host); err != nil {
+				return err
+			}
+		}
 		for _, key := range copied.keys() {
 			if original := s.volumeAt(source, key); isDrive(key) && original != nil {
 				vol := &volume{owner: v, name: original.name, bytes: original.bytes, imageBytes: original.imageBytes}
@@ -161,10 +175,8 @@ func (s *Server) mayClone(c *call, target string) error {
 		}
 	}
 	for key, value := range source.config {
-		if isNIC(key) {
-			if err := s.need(c, bridgePath(parseNIC(value).options["bridge"]), "SDN.Use"); err != nil {
-				return err
-			}
+		if err := s.mayUseDevice(c, key, value); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -175,11 +187,20 @@ func (s *Server) delete(c *call) (any, error) {
 	if v.config.isOn("protection") {
 		return nil, fmt.Errorf("can't remove VM %d - protection mode enabled", v.id)
 	}
+	if v.ha != nil && !c.params.isOn("purge") {
+		return nil, fmt.Errorf("unable to remove VM %d - used in HA resources and purge parameter not set", v.id)
+	}
+	if v.replicated && !c.params.isOn("purge") {
+		return nil, fmt.Errorf("There is a replication job '%d-0' for guest '%[1]d' - Please remove that first", v.id) //nolint:staticcheck // Proxmox's wording
+	}
 	if v.running() {
 		return nil, fmt.Errorf("VM %d is running - destroy failed", v.id)
 	}
 	return s.vmTask(c, "qmdestroy", func() error {
 		s.record(v, Deleted, "")
+		for _, account := range s.accounts {
+			delete(account.Privileges, vmPath(v.id))
+		}
 		return s.remove(v)
 	}), nil
 }

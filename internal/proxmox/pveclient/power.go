@@ -1,0 +1,88 @@
+package pveclient
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+)
+
+// startPatience is how long Proxmox gets to start a VM by itself after a reboot.
+const startPatience = 5 * time.Second
+
+// IsRunning asks the VM's host. The cluster's list lags by some seconds.
+func (c *Client) IsRunning(ctx context.Context, vm *Guest) (bool, error) {
+	current, err := Get[struct{ Status string }](ctx, c, vm.Path()+"/status/current", "status")
+	return current.Status == "running", err
+}
+
+// Reboot shuts a VM down, and returns once it runs again.
+func (c *Client) Reboot(ctx context.Context, vm *Guest, timeout time.Duration) error {
+	if err := c.runTask(ctx, vm, "reboot", timeout); err != nil {
+		return err
+	}
+	// That task ends when the VM is off, and does not tell of a start that fails. A start of our own does.
+	if running, err := poll(ctx, min(startPatience, timeout), func() (bool, error) { return c.IsRunning(ctx, vm) }); running || err != nil {
+		return err
+	}
+	return c.Start(ctx, vm, timeout)
+}
+
+// Start returns once a VM runs.
+func (c *Client) Start(ctx context.Context, vm *Guest, timeout time.Duration) error {
+	if err := c.runTask(ctx, vm, "start", timeout); err != nil {
+		// Proxmox's own start may have come first.
+		if running, _ := c.IsRunning(ctx, vm); !running {
+			return err
+		}
+	}
+	// Under HA, the task only asks for the start.
+	running, err := poll(ctx, timeout, func() (bool, error) { return c.IsRunning(ctx, vm) })
+	if err == nil && !running {
+		return fmt.Errorf("it is still stopped after %.0f s", timeout.Seconds())
+	}
+	return err
+}
+
+// runTask stands in for the library's Task, which panics on an odd ID or reply.
+func (c *Client) runTask(ctx context.Context, vm *Guest, action string, timeout time.Duration) error {
+	var id string
+	if err := c.api.Post(ctx, vm.Path()+"/status/"+action, map[string]int{"timeout": int(timeout.Seconds())}, &id); err != nil {
+		return err
+	}
+	if !strings.HasPrefix(id, "UPID:") {
+		return fmt.Errorf("cannot follow it: Proxmox gave the task %q", id)
+	}
+	ended, err := poll(ctx, 2*timeout, func() (bool, error) {
+		task, err := Get[struct{ Status, ExitStatus string }](ctx, c, "/nodes/"+vm.Node+"/tasks/"+url.PathEscape(id)+"/status", "status")
+		switch {
+		case err != nil || task.Status == "running":
+			return false, err
+		case task.ExitStatus == "OK" || strings.HasPrefix(task.ExitStatus, "WARNINGS: "):
+			return true, nil
+		}
+		return false, errors.New(cmp.Or(task.ExitStatus, "its task is "+task.Status+", with no outcome"))
+	})
+	if err == nil && !ended {
+		return fmt.Errorf("its task still runs after %.0f s", 2*timeout.Seconds())
+	}
+	return err
+}
+
+// poll asks each second, until the answer is yes or an error, or the time is up.
+func poll(ctx context.Context, limit time.Duration, ask func() (bool, error)) (bool, error) {
+	deadline := time.Now().Add(limit)
+	for {
+		if yes, err := ask(); yes || err != nil || time.Now().After(deadline) {
+			return yes, err
+		}
+		select {
+		case <-ctx.Done():
+			return false, ctx.Err()
+		case <-time.After(time.Second):
+		}
+	}
+}

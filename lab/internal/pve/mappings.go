@@ -1,0 +1,48 @@
+package pve
+
+import (
+	"fmt"
+	"slices"
+)
+
+var isPCI = pattern(`hostpci\d+`)
+
+func mappingPath(name string) string { return "/mapping/pci/" + name }
+
+func mappingOf(device string) string { return properties(device, "host")["mapping"] }
+
+func (s *Server) mappings(c *call) (any, error) {
+	list := []object{}
+	for _, name := range s.options.Mappings {
+		var devices []string
+		for _, host := range s.options.Hosts {
+			devices = append(devices, "id=10de:2882,node="+host.Name+",path=0000:01:00.0")
+		}
+		if s.need(c, mappingPath(name), "Mapping.Use", "Mapping.Audit") == nil {
+			list = append(list, object{"id": name, "map": devices})
+		}
+	}
+	return list, nil
+}
+
+// claimPCI fails for a VM that cannot have each of its devices to itself.
+func (s *Server) claimPCI(v *vm) error {
+	held := map[string]int{}
+	for _, other := range s.vms {
+		for key, value := range other.booted {
+			if isPCI(key) && other.host == v.host {
+				held[mappingOf(value)] = other.id
+			}
+		}
+	}
+	for key, value := range v.config {
+		switch name := mappingOf(value); {
+		case !isPCI(key):
+		case !slices.Contains(s.options.Mappings, name):
+			return fmt.Errorf("PCI device mapping not found for '%s'", name)
+		case held[name] != 0:
+			return fmt.Errorf("PCI device '0000:01:00.0' already in use by VMID '%d'", held[name])
+		}
+	}
+	return nil
+}
