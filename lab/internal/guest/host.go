@@ -75,6 +75,7 @@ func (h *Host) Prepare() error {
 			"usr/local/share/ca-certificates/lab.crt": string(h.CA),
 		}),
 		os.Chmod(filepath.Join(h.layer(), "usr/local/bin/nproc"), 0o755),
+		os.Chmod(filepath.Join(h.layer(), "usr/lib/lab/bin/ssh-keygen"), 0o755),
 	}
 	for unit := range strings.FieldsSeq(maskedUnits) {
 		errs = append(errs, os.Symlink(os.DevNull, filepath.Join(h.layer(), "etc/systemd/system", unit)))

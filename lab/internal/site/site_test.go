@@ -66,6 +66,7 @@ func TestLifeOfAVM(t *testing.T) {
 			expect(t, "system disk", s.MustExec("vm", "blockdev --getsize64 "+systemDisk), fmt.Sprint(20<<30))
 			mac := strings.ToUpper(s.MustExec("vm", "cat /sys/class/net/eth0/address"))
 			expect(t, "the card is net0", strings.HasPrefix(s.VM("vm").Config["net0"], "virtio="+mac+","), true)
+			expect(t, "host keys", s.Must("sh", "-c", "ssh-keyscan -T 60 192.0.2.11 | cut -d' ' -f2 | sort").Stdout, "ecdsa-sha2-nistp256\nssh-ed25519\nssh-rsa\n")
 			s.MustExec("vm", "curl -fsS https://github.com/k3s-io/k3s/releases/download/v1.36.4+k3s1/sha256sum-amd64.txt; /opt/lab/bin/kubectl version --client")
 			s.MustExec("vm", "mkfs.ext4 -qL data "+dataDisk+"; echo LABEL=data /srv ext4 nofail >>/etc/fstab; mount /srv; echo kept >/srv/file")
 
