@@ -17,30 +17,37 @@ import (
 // handInstalledVersion is what testdata/adopt/install.sh installs.
 const handInstalledVersion = "v1.36.2+k3s1"
 
-// handMade are the VMs of testdata/adopt, less the cluster's name.
+// handMade are the VMs of testdata/adopt/sqlite, less the cluster's name.
 var handMade = []string{"Master", "agent-0.example.org"}
 
-// buildByHand applies testdata/adopt in the folder old, and returns its state.
-func (c *cluster) buildByHand(args ...string) string {
+// buildByHand applies a project of testdata/adopt in the folder old, and returns its state.
+func (c *cluster) buildByHand(project string, args ...string) string {
 	c.t.Helper()
 	c.Check(os.CopyFS(c.Path("old"), os.DirFS("testdata/adopt")))
 	c.Check(os.Rename(c.Path("old/"+c.provider), c.Path("old/vms")))
+	c.Check(os.Rename(c.Path("old/"+project+"/main.tf"), c.Path("old/main.tf")))
 	c.Must("terraform", "-chdir=old", "init")
 	c.Must(append([]string{"terraform", "-chdir=old", "apply", "-auto-approve"}, args...)...)
 	return c.Must("terraform", "-chdir=old", "state", "pull").Stdout
 }
 
 // adopt takes a state's description, and puts the state where the report says.
-func (c *cluster) adopt(state string) (report string) {
+func (c *cluster) adopt(state string, flags ...string) (report string) {
 	c.t.Helper()
 	// The lab builds the command when it is first called by name.
 	c.Must("cdk3s", "--version")
-	result := c.Must("sh", "-c", `cdk3s adopt - <"$0"`, c.Write("pulled.tfstate", state))
+	result := c.Must(append([]string{"sh", "-c", `cdk3s adopt "$@" - <"$0"`, c.Write("pulled.tfstate", state)}, flags...)...)
 	c.description = mapping{}
 	c.Check(yaml.Unmarshal([]byte(result.Stdout), &c.description))
 	c.expectText(result.Stderr, "Copy the state there as "+c.stateFile())
 	c.Write(c.stateFile(), state)
 	return result.Stderr
+}
+
+// keepTheRest runs the report's commands, which take what is not adopted out of the state.
+func (c *cluster) keepTheRest(report string) {
+	c.t.Helper()
+	c.Must("sh", "-ec", strings.Join(regexp.MustCompile(`(?m)^  terraform state rm .*`).FindAllString(report, -1), "\n"))
 }
 
 // expectOnlyOurOwnPlanned checks that a plan adds only terraform_data, and
@@ -94,13 +101,13 @@ func TestAdopt(t *testing.T) {
 	queue(t)
 	onProviders(t, func(t *testing.T, provider string) {
 		c := newCluster(t, site.New(t, twoHosts()).WithAgent(), provider)
-		state := c.buildByHand()
+		state := c.buildByHand("sqlite")
 		c.MustExec("lab-Master", "k3s kubectl create secret generic keepsake '--from-literal=note=written first' && test -f /var/lib/rancher/k3s/server/db/state.db")
 
 		c.step("adopt, and keep the rest of the state as the report says")
 		report := c.adopt(state)
 		c.expectText(report, "Controllers: lab-master,", "The token is random_password.cluster_token.")
-		c.Must("sh", "-ec", strings.Join(regexp.MustCompile(`(?m)^  terraform state rm .*`).FindAllString(report, -1), "\n"))
+		c.keepTheRest(report)
 		state = c.Read(c.stateFile())
 		start, before, credentials := time.Now(), c.footprint(), c.credentials("Master")
 
@@ -161,7 +168,7 @@ func TestAdoptEmptyVMs(t *testing.T) {
 	queue(t)
 	c := newCluster(t, site.New(t, twoHosts()).WithAgent(), "bpg")
 	c.tool = "tofu"
-	c.adopt(c.buildByHand("-target=module.vms"))
+	c.adopt(c.buildByHand("sqlite", "-target=module.vms"))
 	c.Site = c.WithEnv("TF_VAR_k3s_token=a-new-$ecret")
 	start := time.Now()
 	c.expectText(c.apply(), "lab-master: bootstrap: starting a new cluster", "lab-agent-0: install: Ready")

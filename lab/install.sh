@@ -49,12 +49,15 @@ install_providers() {
 		github.com/terraform-provider-openstack/terraform-provider-openstack/v3
 }
 
-# Only what a stock cloud image has, so that node scripts cannot come to need more.
-install_guest() {
+# build_guest DIR SUITE installs only what a stock cloud image has, so that node scripts cannot come to need more.
+build_guest() {
 	mmdebstrap --quiet --mode=root --variant=minbase \
 		--include=systemd,systemd-sysv,dbus,openssh-server,cloud-init,cloud-guest-utils,sudo,curl,ca-certificates,iproute2,e2fsprogs,procps \
-		bookworm "$1/root"
+		"$2" "$1/root"
 }
+
+install_debian12() { build_guest "$1" bookworm; }
+install_debian13() { build_guest "$1" trixie; }
 
 # part NAME [FILE...] runs install_NAME, unless it has run with the same text and FILEs.
 part() {
@@ -121,7 +124,8 @@ flock 9
 jobs=()
 (
 	debian_packages
-	part guest
+	part debian12 <(declare -f build_guest)
+	part debian13 <(declare -f build_guest)
 ) &
 jobs+=($!)
 part conda &

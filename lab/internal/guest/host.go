@@ -28,12 +28,22 @@ const maskedUnits = `apt-daily.timer apt-daily-upgrade.timer dpkg-db-backup.time
 	systemd-sysctl.service systemd-remount-fs.service systemd-network-generator.service
 	systemd-machine-id-commit.service systemd-firstboot.service dev-hugepages.mount networking.service
 	cloud-init-local.service cloud-config.service cloud-final.service cloud-init-hotplugd.socket
-	systemd-journald-audit.socket`
+	cloud-init-main.service cloud-init-network.service systemd-journald-audit.socket ldconfig.service
+	systemd-journal-catalog-update.service`
 
 // maskedGenerators would run at each boot and each daemon-reload. The one for fstab stays.
 const maskedGenerators = `cloud-init systemd-cryptsetup systemd-debug systemd-getty systemd-gpt-auto
 	systemd-hibernate-resume systemd-integritysetup systemd-rc-local systemd-run systemd-system-update
-	systemd-sysv systemd-veritysetup`
+	systemd-ssh systemd-sysv systemd-tpm2 systemd-veritysetup`
+
+// System is an operating system that lab/install.sh builds, by the name of its folder.
+type System string
+
+// The systems that guests can run.
+const (
+	Debian12 System = "debian12"
+	Debian13 System = "debian13"
+)
 
 // Host holds what all guests of one network share.
 type Host struct {

@@ -6,6 +6,7 @@
 package site
 
 import (
+	"cmp"
 	"crypto/ed25519"
 	"encoding/pem"
 	"net"
@@ -40,6 +41,8 @@ type Options struct {
 	Gateways []string
 	// NoGuests makes VMs run with nothing inside them.
 	NoGuests bool
+	// System is what the guests run. Default: Debian 12.
+	System guest.System
 }
 
 // Site is one data centre, seen from one folder.
@@ -73,7 +76,7 @@ func New(t testing.TB, options Options) *Site {
 	s.Check(os.Mkdir(s.Dir, 0o755))
 	s.env = append(lab.environment(), "HOME="+s.Home)
 	s.makeKey()
-	s.makeNetwork(root, options.Gateways)
+	s.makeNetwork(root, options.Gateways, cmp.Or(options.System, guest.Debian12))
 	s.Releases = release.New(lab.standIn)
 	s.serveTLS(releasesAddress+":443", s.Releases)
 	s.startProxmox(options)
@@ -92,7 +95,7 @@ func (s *Site) makeKey() {
 	s.Write(s.Home+"/.ssh/id_ed25519.pub", s.PublicKey+"\n")
 }
 
-func (s *Site) makeNetwork(root string, gateways []string) {
+func (s *Site) makeNetwork(root string, gateways []string, system guest.System) {
 	network, err := netns.New(filepath.Join(root, "net"))
 	s.Check(err)
 	s.t.Cleanup(func() { s.Check(network.Close()) })
@@ -108,7 +111,7 @@ func (s *Site) makeNetwork(root string, gateways []string) {
 		commands = append(commands, "address add "+gateway+" dev vmbr0")
 	}
 	s.Check(network.IP(commands...))
-	image, err := filepath.EvalSymlinks(lab.tools + "/guest/root")
+	image, err := filepath.EvalSymlinks(filepath.Join(lab.tools, string(system), "root"))
 	s.Check(err)
 	s.Guests = &guest.Host{
 		Dir: filepath.Join(root, "guests"), Image: image, Network: network, Hosts: hosts, CA: lab.caPEM,

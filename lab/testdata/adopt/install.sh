@@ -1,8 +1,11 @@
 #!/bin/sh
 # install.sh ROLE ADDRESS TOKEN lays k3s out as upstream's installer does: the
-# flags in the unit, and the token in a file beside it. A server uses SQLite.
+# flags in the unit, and the token in a file beside it. A server uses SQLite,
+# unless a config.yaml beside this script says otherwise.
 set -eu
-cloud-init status --wait
+# The status 2 stands for warnings.
+cloud-init status --wait || [ $? = 2 ]
+[ ! -f config.yaml ] || install -D -m 600 config.yaml /etc/rancher/k3s/config.yaml
 curl -fsSL -o /usr/local/bin/k3s https://github.com/k3s-io/k3s/releases/download/v1.36.2%2Bk3s1/k3s
 chmod 755 /usr/local/bin/k3s
 ln -s k3s /usr/local/bin/kubectl

@@ -21,8 +21,8 @@ resource "proxmox_virtual_environment_vm" "node" {
   initialization {
     ip_config {
       ipv4 {
-        address = "${each.value.address}/24"
-        gateway = "192.0.2.1"
+        address = try(each.value.dhcp, false) ? "dhcp" : "${each.value.address}/24"
+        gateway = try(each.value.dhcp, false) ? null : "192.0.2.1"
       }
     }
     user_account {

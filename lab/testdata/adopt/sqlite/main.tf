@@ -1,5 +1,5 @@
-# A cluster as people build it without cdk3s. The module's source is one of the
-# folders beside this file.
+# A server and an agent, as people build them without cdk3s. The module's source
+# is a provider's folder.
 
 resource "random_password" "cluster_token" {
   length  = 40
