@@ -44,8 +44,8 @@ func testResume(c *cluster) {
 	c.step("an apply killed while the second joins")
 	apply = c.Start(c.command("apply")...)
 	apply.WaitFor("k3s-controller2: join: starting k3s")
-	output := apply.Kill().Output
-	c.expectText(output, "the cluster exists already")
+	// The killed apply may have saved its bootstrap step as done, or not.
+	c.expect("a second cluster was started", strings.Contains(apply.Kill().Output, "starting a new cluster"), false)
 	const identity = "/usr/local/bin/k3s kubectl get namespace kube-system -o jsonpath={.metadata.uid}"
 	c.Eventually(time.Minute, c.succeeds("controller", identity))
 	first := c.on("controller", identity)

@@ -41,6 +41,15 @@ func (r Restart) Run(ctx context.Context, names []string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	// All at once, since a node may need the others to come up.
+	for _, node := range nodes {
+		if !node.running {
+			fmt.Fprintf(r.Log, "%s: starting the VM\n", node.Hostname)
+			if err := r.Proxmox.Start(ctx, node.vm, r.timeout()); err != nil {
+				return 0, fmt.Errorf("%s: the VM did not start: %w; once that is mended, run this again", node.Name, err)
+			}
+		}
+	}
 	for done, node := range nodes {
 		if err := r.restart(ctx, node); err != nil {
 			return done, fmt.Errorf("%s: %w; once that is mended, run cdk3s restart %[1]s", node.Name, err)
@@ -56,7 +65,7 @@ func (r Restart) choose(ctx context.Context, names []string) ([]target, error) {
 			return nil, fmt.Errorf("there is no node %q; %s", name, suggest.Remedy(name, known))
 		}
 	}
-	var chosen []target
+	var off, chosen []target
 	for _, node := range r.Nodes {
 		wanted := slices.Contains(names, node.Name)
 		if !wanted && (len(names) > 0 || node.Skipped) {
@@ -77,8 +86,7 @@ func (r Restart) choose(ctx context.Context, names []string) ([]target, error) {
 		stopped := fmt.Sprintf("%s: %s is stopped; start it with: cdk3s restart %[1]s", node.Name, vm)
 		switch {
 		case wanted && !running:
-			// First, since no other node may go while one is down.
-			chosen = slices.Insert(chosen, 0, target{node, vm, running})
+			off = append(off, target{node, vm, running})
 		case wanted || pending && running:
 			chosen = append(chosen, target{node, vm, running})
 		case pending:
@@ -87,7 +95,8 @@ func (r Restart) choose(ctx context.Context, names []string) ([]target, error) {
 			fmt.Fprintln(r.Log, "warning: "+stopped)
 		}
 	}
-	return chosen, nil
+	// No other node may go while one is down.
+	return append(off, chosen...), nil
 }
 
 func (r Restart) vmOf(node spec.Node) (*pveclient.Guest, error) {
@@ -101,20 +110,19 @@ func (r Restart) vmOf(node spec.Node) (*pveclient.Guest, error) {
 	}
 }
 
+func (r Restart) timeout() time.Duration {
+	return time.Duration(r.Cluster.Operations.ReadyTimeoutSeconds) * time.Second
+}
+
 func (r Restart) restart(ctx context.Context, node target) error {
-	timeout := time.Duration(r.Cluster.Operations.ReadyTimeoutSeconds) * time.Second
 	if !node.running {
-		fmt.Fprintf(r.Log, "%s: starting the VM\n", node.Hostname)
-		if err := r.Proxmox.Start(ctx, node.vm, timeout); err != nil {
-			return fmt.Errorf("the VM did not start: %w", err)
-		}
 		return r.step(ctx, scripts.Resume, node.Node)
 	}
 	if err := r.step(ctx, scripts.Hold, node.Node); err != nil {
 		return err
 	}
 	fmt.Fprintf(r.Log, "%s: restarting the VM\n", node.Hostname)
-	if err := r.Proxmox.Reboot(ctx, node.vm, timeout); err != nil {
+	if err := r.Proxmox.Reboot(ctx, node.vm, r.timeout()); err != nil {
 		return fmt.Errorf("the VM did not restart: %w", err)
 	}
 	return r.step(ctx, scripts.Resume, node.Node)

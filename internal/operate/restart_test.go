@@ -228,6 +228,10 @@ func TestRestartStartsAStoppedVM(t *testing.T) {
 			did: slices.Concat(list{startApp1, steps[2]}, whole("controller2", controller2, controller2)), says: "Nodes restarted: 2.",
 		},
 		{
+			name: "with the others that are off", args: list{"app1", "controller"}, change: func(c *fakepve.Cluster) { c.VMs[app1].Running, c.VMs[controller].Running = false, false },
+			did: list{"/nodes/pve/qemu/110/status/start", startApp1, whole("controller", controller, controller)[2], steps[2]}, says: "Nodes restarted: 2.",
+		},
+		{
 			name: "only if it is named", pending: []int{app1}, change: func(c *fakepve.Cluster) { c.VMs[app2].Running = false },
 			did: steps, says: "warning: app2: VM 121 on pve is stopped; start it with: cdk3s restart app2",
 		},

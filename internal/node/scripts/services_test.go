@@ -14,12 +14,16 @@ const (
 )
 
 // gainingRange is controller, whose servicelb has served default/web until now.
-func gainingRange(t *testing.T) *scene {
+func gainingRange(t *testing.T) *scene { return withRange(t, "vip_arp cp_enable") }
+
+// withRange takes the variables of the kube-vip that runs.
+func withRange(t *testing.T, variables string) *scene {
 	s := controller(t)
 	s.Write(kubeVIPFile, "cp_enable")
 	s.set("load-balancer-range", "192.0.2.200-192.0.2.220")
 	s.upload["addon/cdk3s-kube-vip"] = "cp_enable svc_enable"
 	s.describe("disable")
+	s.Answer("get daemonset", variables)
 	s.node(app).Address = appAddress
 	s.Cluster.Services["default/web"] = &fakenode.Service{Type: "LoadBalancer", Ingress: []string{firstAddress, appAddress}}
 	return s
@@ -78,6 +82,13 @@ func TestKubeVIPServesServicesOnlyOnceNoStatusHoldsANodesAddress(t *testing.T) {
 	expect(t, "the mark", s.node(first).Annotations["cdk3s.io/confirmed"], "this")
 	s.expectFile(kubeVIPFile, "cp_enable svc_enable")
 	s.expectChanges(s.succeeds(scripts.ServeServices))
+}
+
+func TestAServiceThatKubeVIPServesAlreadyStopsNoApply(t *testing.T) {
+	t.Parallel()
+	s := withRange(t, "vip_arp cp_enable svc_enable")
+	s.Cluster.Services["default/web"].LoadBalancerIP = appAddress
+	s.succeeds(scripts.Prepare, "WARNING: a Service has a node's address")
 }
 
 func TestKubeVIPLetsGoOfServicesBeforeServiceLBIsBack(t *testing.T) {

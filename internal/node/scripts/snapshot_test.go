@@ -26,6 +26,7 @@ func TestTheSnapshotBeforeAnUpgradeUsesTheDescribedBucket(t *testing.T) {
 		"a log file":                   {described: right + `"log":"k3s.log",`, uploads: 1},
 		"a bucket that was removed":    {running: right},
 		"an adopted server's bucket":   {byHand: right, adopted: "true", uploads: 1},
+		"its key is wrong":             {byHand: wrong, adopted: "true", status: 1},
 		"a key that was given by hand": {byHand: right, described: `"etcd-s3":true,`, adopted: "true", uploads: 1},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -49,6 +49,8 @@ func TestHosts(t *testing.T) {
 
 func TestPrivileges(t *testing.T) {
 	const bridge = "/sdn/zones/localnetwork/vmbr0"
+	adopted := append(app("nodes: {app2: {vmid: 302, adoptedFrom: proxmox_vm_qemu.old}}"), "name: k3s", "name: k3s\nadopted: {}")
+	onDHCP := vms{302: app2("agent", "enabled=1,fstrim_cloned_disks=1", "ipconfig0", "ip=dhcp")}
 	runAll(t, []visit{
 		{name: "none", without: fakepve.Role(), fails: list{
 			"has no privileges at all; give it the roles from docs/proxmox.md, each with: pveum acl modify PATH --roles ROLE --users cdk3s@pve --tokens 'cdk3s@pve!terraform'",
@@ -72,8 +74,12 @@ func TestPrivileges(t *testing.T) {
 		},
 		{name: "none for the agent", edit: setting("guestAgent: true")},
 		{name: "none for the agent on 8", version: "8.4.1", edit: setting("guestAgent: true")},
+		{name: "for the agent of an adopted VM on DHCP", edit: adopted, vms: onDHCP, fails: list{"lacks VM.GuestAgent.Audit"}},
+		{name: "for that on 8", version: "8.4.1", edit: adopted, vms: onDHCP, fails: list{"lacks VM.Monitor"}},
 		{name: "on a mapping", edit: app("pciDevices: [gpu]"), fails: list{"lacks Mapping.Use on /mapping/pci/gpu"}},
-		{name: "for Telmate's HA state", without: list{"Sys.Audit"}, grants: grants{"/nodes": {"Sys.Audit"}}, passes: list{"warning: proxmox: cdk3s@pve!terraform lacks Sys.Audit on /, so Telmate waits"}},
+		{name: "for Telmate's HA state", without: list{"Sys.Audit"}, grants: grants{"/nodes": {"Sys.Audit"}}, passes: list{
+			"warning: proxmox: cdk3s@pve!terraform lacks Sys.Audit on /, so Telmate waits", "whether the datacenter allows the tag cdk3s was not checked",
+		}},
 		{name: "on a host", grants: grants{"/nodes/pve2": {"VM.Backup"}}, passes: list{"warning: proxmox.hosts: the cores and the memory of pve2 were not checked"}},
 		{name: "for an image", edit: onBPG(image + "}"), fails: list{
 			"lacks Sys.AccessNetwork on /nodes/pve;", "lacks Sys.AccessNetwork on /nodes/pve2;", "lacks Datastore.AllocateTemplate, Datastore.Allocate on /storage/local;",

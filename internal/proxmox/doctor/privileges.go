@@ -81,9 +81,30 @@ func (e *exam) checkVMPrivileges() {
 	for _, privilege := range vmPrivileges {
 		e.needOnVMs(privilege)
 	}
+	if !e.BPG && slices.ContainsFunc(e.Nodes, e.asksAgent) {
+		e.needOnVMs(e.agentPrivilege())
+	}
 	if !e.BPG && !e.has("/", "Sys.Audit") {
 		e.Warnf("proxmox", "%s lacks Sys.Audit on /, so Telmate waits 6 s for each VM's HA state in every plan; grant it: %s", e.client.Account, e.grant("/"))
 	}
+}
+
+// asksAgent is true of a VM whose address Telmate takes from the guest agent, in every plan.
+func (e *exam) asksAgent(node spec.Node) bool {
+	vm := e.own[node.Name]
+	if vm == nil {
+		return false
+	}
+	config := e.configOf(vm)
+	hasAgent := config.isOn("agent") || strings.HasPrefix(config.text("agent"), "1") || config.option("agent", "enabled") == "1"
+	return hasAgent && (e.addressOf(vm) == "" || config.option("cicustom", "network") != "")
+}
+
+func (e *exam) agentPrivilege() string {
+	if e.client.Major < 9 {
+		return "VM.Monitor"
+	}
+	return "VM.GuestAgent.Audit"
 }
 
 // isPowerless reports an account without any role, such as a token that was

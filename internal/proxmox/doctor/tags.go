@@ -34,7 +34,13 @@ func (e *exam) checkTags() {
 		}
 		before, after := e.tagsBefore(node), e.tagsOf(node)
 		for _, tag := range slices.Concat(before, after) {
-			if slices.Contains(before, tag) == slices.Contains(after, tag) || rules.allow(tag) {
+			if slices.Contains(before, tag) == slices.Contains(after, tag) {
+				continue
+			}
+			if !slices.Contains(rules.Allowed, tag) && !e.has("/", "Sys.Audit") {
+				e.WarnOnce("proxmox", "whether the datacenter allows the tag %s was not checked; grant %s Sys.Audit on /", tag, e.client.Account)
+			}
+			if rules.allow(tag) {
 				continue
 			}
 			remedy := "allow it under Datacenter > Options"

@@ -3,6 +3,10 @@
 # node's own, and later deletes that address from the network card.
 . kube.sh
 
+serves_services() {
+	kube -n kube-system get daemonset kube-vip -o 'jsonpath={..env[*].name}' 2>/dev/null | grep -qw svc_enable
+}
+
 # check_services sets $services: one a line, as its namespace, name, traffic
 # policy, annotated addresses, loadBalancerIP and the addresses in its status.
 check_services() {
@@ -18,6 +22,8 @@ check_services() {
 		for (i = split($4 != "" ? $4 : $5, wanted, /[, ]+/); i > 0; i--)
 			if (wanted[i] != "" && index(taken, " " wanted[i] " ")) { print $1 "/" $2 ", " wanted[i]; exit }
 	}')
-	[ -z "$clash" ] ||
-		fail "a Service asks for a node's address, which kube-vip would take from that node: $clash. Remove its loadBalancerIP or its annotation kube-vip.io/loadbalancerIPs, or set one in network.loadBalancerRange"
+	[ -n "$clash" ] || return 0
+	remedy="Remove its loadBalancerIP or its annotation kube-vip.io/loadbalancerIPs, or set one in network.loadBalancerRange"
+	serves_services || fail "a Service asks for a node's address, which kube-vip would take from that node: $clash. $remedy"
+	say "WARNING: a Service has a node's address, which kube-vip may take from that node: $clash. $remedy"
 }

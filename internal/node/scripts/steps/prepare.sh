@@ -36,6 +36,7 @@ check_secrets() {
 
 ours=config.yaml.d/50-cdk3s.yaml
 has_bucket() { value "file/$ours" | grep -q '"etcd-s3":true'; }
+has_adopted_bucket() { [ -n "$(value adopted)" ] && grep -RqsE '^[^#]*etcd-s3"?: *"?true' "$etc"/config.yaml*; }
 
 # k3s takes the bucket from the command's settings, not from the server's. The
 # command gets the described ones, in memory, beside any that are not ours.
@@ -55,7 +56,7 @@ save_snapshot() (
 # k3s exits with 0 after a failed save or upload. It logs a line for each copy.
 is_saved() {
 	copies=1
-	! has_bucket || copies=2
+	! has_bucket && ! has_adopted_bucket || copies=2
 	[ "$(grep -cE 'Snapshot .* saved\.|"msg":"saved"|S3 upload complete' "$state/snapshot.log")" -ge "$copies" ]
 }
 
