@@ -28,7 +28,7 @@ func adoptEtcd(c *cluster) {
 	c.expectText(c.MustExec("ha-controller-c", "ip -4 -o address show dev eth0"), "192.0.2.13/24", "dynamic")
 
 	c.step("without a guest agent, the state lacks the leased address")
-	c.expectText(c.Run("cdk3s", "adopt", c.Write("pulled.tfstate", state)).Stderr, "cannot be adopted", "--address ha-controller-c=")
+	c.expectText(c.Run("cdk3s", "adopt", c.Write("pulled.tfstate", state)).Stderr, "cannot be adopted", "--address 'ha-controller-c=")
 	report := c.adopt(state, "--address", "ha-controller-c=192.0.2.13", "--k3s-version", handInstalledVersion)
 	c.expectText(report, "Controllers: ha-controller-a, ha-controller-b, ha-controller-c,", "reserve it in your DHCP server: ha-controller-c 192.0.2.13")
 	c.keepTheRest(report)

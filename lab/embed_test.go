@@ -111,6 +111,7 @@ func TestEmbedBackend(t *testing.T) {
 	options := twoHosts()
 	options.NoGuests = true
 	c := newCluster(t, site.New(t, options).WithEnv("TF_HTTP_PASSWORD="+statePassword), "bpg")
+	c.edit("operations: {abandon: true}")
 	vm := "-target=" + c.vmAddress("controller")
 	c.apply(vm)
 

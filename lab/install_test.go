@@ -39,7 +39,7 @@ func expectWorkingCommand(t *testing.T, s *site.Site, program, want string) {
 		s.Must(program, subcommand)
 	}
 	if s.Read("cdktf.out/stacks/k3s/cdk.tf.json") != want {
-		t.Error("the stack differs from the checkout's default one")
+		t.Error("the stack differs from the checkout's for the same description")
 	}
 }
 
@@ -49,6 +49,8 @@ func TestInstall(t *testing.T) {
 	user := publish(checkout)
 	checkout.Must("go", "run", ".")
 	want := checkout.Read("cdktf.out/stacks/k3s/cdk.tf.json")
+	checkout.Must("go", "run", ".", "-f", "internal/cli/starter/cluster.yaml")
+	starter := checkout.Read("cdktf.out/stacks/k3s/cdk.tf.json")
 
 	t.Run("archive", func(t *testing.T) {
 		s := checkout.For(t)
@@ -56,13 +58,13 @@ func TestInstall(t *testing.T) {
 		s.In("dist").Must("sha256sum", "--check", "--strict", "SHA256SUMS")
 		unpacked := s.In(t.TempDir())
 		unpacked.Must("tar", "-xzf", s.Path("dist/cdk3s_"+ownRelease+"_"+runtime.GOOS+"_"+runtime.GOARCH+".tar.gz"))
-		expectWorkingCommand(t, s, unpacked.Path("cdk3s"), want)
+		expectWorkingCommand(t, s, unpacked.Path("cdk3s"), starter)
 	})
 
 	t.Run("go install", func(t *testing.T) {
 		s := user.For(t).In(t.TempDir())
 		s.WithEnv("GOBIN="+s.Dir).Must("go", "install", ownModule+"@latest")
-		expectWorkingCommand(t, s, s.Path("cdk3s"), want)
+		expectWorkingCommand(t, s, s.Path("cdk3s"), starter)
 	})
 
 	t.Run("library", func(t *testing.T) {

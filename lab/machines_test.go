@@ -158,6 +158,8 @@ k3s: {version: v1.36.4+k3s1}
 proxmox: {provider: ` + provider + `, hosts: [pve, pve2], template: 9000, storage: local-lvm, vlan: 30, tags: [one]}
 network: {subnet: 192.0.2.0/24, gateway: 192.0.2.1, dns: [192.0.2.1]}
 ssh: {publicKeys: [` + s.PublicKey + `]}
+# No guest could be asked whether it holds a cluster.
+operations: {abandon: true}
 controllers: {count: 1, firstAddress: 192.0.2.10, cores: 2, extraNICs: []}
 `}
 }
@@ -220,8 +222,8 @@ func TestMachines(t *testing.T) {
 		m.Check(m.Proxmox.Reboot("k3s-app2"))
 		m.expectEmptyPlan("after the restart")
 
-		m.edit("192.0.2.10", "192.0.2.11", "firstVMID: 200", "firstVMID: 300", "vlan: 30", "vlan: 31", "name: k3s", "name: new")
 		kind := map[string]string{"telmate": "proxmox_vm_qemu", "bpg": "proxmox_virtual_environment_vm"}[provider]
+		m.edit("192.0.2.10", "192.0.2.11", "firstVMID: 200", "firstVMID: 300\n    nodes: {app2: {hostname: new-app2}}", "vlan: 30", "vlan: 31")
 		m.expectIn(m.Run("terraform", "plan").Stderr,
 			"address of controller cannot change from 192.0.2.10 to 192.0.2.11", "VMID of app2 cannot change from 201 to 301",
 			"hostname of app2 cannot change from k3s-app2 to new-app2", "could cut controller off", "-replace="+kind+".app2")

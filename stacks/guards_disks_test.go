@@ -1,6 +1,7 @@
 package stacks_test
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 	"testing"
@@ -139,5 +140,21 @@ func TestTelmateLeavesFreeSlotsAlone(t *testing.T) {
 		if got := run.Text(t, expression); got != want {
 			t.Errorf("%s: got %s, want %s", expression, got, want)
 		}
+	}
+}
+
+// Terraform destroys a resource only after those that depend on it.
+func TestARefusedDepartureKeepsTheDisksWitness(t *testing.T) {
+	var stack struct {
+		Resource map[string]map[string]struct {
+			DependsOn []string `json:"depends_on"`
+		}
+	}
+	if err := json.Unmarshal(onBPG.stack(t), &stack); err != nil {
+		t.Fatal(err)
+	}
+	data := stack.Resource["terraform_data"]
+	if !slices.Contains(data["k3s_leave_controller"].DependsOn, appWitness) || !slices.Contains(data["k3s_leave_worker"].DependsOn, "terraform_data.k3s_leave_controller") {
+		t.Errorf("the departures wait for %v and %v", data["k3s_leave_controller"], data["k3s_leave_worker"])
 	}
 }

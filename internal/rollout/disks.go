@@ -69,7 +69,9 @@ func (r *Rollout) diskCheck() tf.Data {
 
 // addDiskWitnesses adds a resource for each VM that is new in any plan that
 // changes its disks, for whatever reason, and until that change is made.
-func (r *Rollout) addDiskWitnesses() {
+//
+// The departures wait for these, so that one which fails keeps its witness.
+func (r *Rollout) addDiskWitnesses() (addresses []tf.Address) {
 	witnesses := tf.Map[tf.Expr]{}
 	for _, vm := range r.Machines {
 		if vm.AdoptedFrom != "" {
@@ -80,11 +82,13 @@ func (r *Rollout) addDiskWitnesses() {
 			lifecycle.ReplaceTriggeredBy = append(lifecycle.ReplaceTriggeredBy, tf.Address(vm.ResourceAddress+"."+attribute))
 		}
 		r.blocks.Data(r.Whole(name), tf.Data{Input: now, Lifecycle: lifecycle})
+		addresses = append(addresses, r.address(name))
 		if !vm.Skipped {
 			witnesses[vm.Name] = tf.Exprf("%s.input", r.address(name))
 		}
 	}
 	r.local("disk_witnesses", witnesses)
+	return addresses
 }
 
 // Where a stale answer can cost a disk's data, each attempt needs a new one.

@@ -44,12 +44,11 @@ func (r *Rollout) addMachines(p phase) error {
 	for name, value := range r.Locals() {
 		r.local(name, value)
 	}
+	var added addedPhase
 	if onProxmox(r) {
-		r.addDiskWitnesses()
+		added.addresses = r.addDiskWitnesses()
 		r.guardOnlyController()
 	}
-
-	var added addedPhase
 	for _, address := range group.Needs {
 		added.addresses = append(added.addresses, tf.Address(address))
 	}

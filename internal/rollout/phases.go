@@ -49,8 +49,7 @@ var phases = []phase{
 	{name: "verify", body: (*Rollout).verify, after: names{"history"}, againAfter: names{"controllers", "worker"}},
 	{name: ready, body: func(*Rollout) tf.Data { return tf.Data{} }, after: names{"verify"}, isConstruct: true},
 
-	// These refuse at plan time. Nothing waits for them, since the state lists
-	// every VM's witness again for each resource that does.
+	// These refuse at plan time.
 	{name: "disks_changed", body: (*Rollout).disksChanged, only: mayRetryDisks},
 	{name: "review", body: (*Rollout).review},
 }

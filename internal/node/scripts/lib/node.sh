@@ -21,13 +21,13 @@ is_unclaimed() { [ ! -s "$state/cluster" ] && { has_datastore || [ -f "$data/age
 check_identity() {
 	is_here ||
 		fail "the machine at $(value address) is called $here. Nothing was changed on it. Give the node a free address, or set its hostname"
-	require_own_machine
 	if is_foreign && [ -n "$(value adopted)" ]; then
 		fail "the running token is another one. Nothing was changed. Set adopted.tokenVariable, and give that variable the content of $data/server/token"
 	fi
 	if is_foreign || { is_unclaimed && [ -z "$(value adopted)" ]; }; then
 		fail "this machine belongs to another cluster than the one in the Terraform state. Nothing was changed on it. Use that cluster's state, or see cdk3s adopt"
 	fi
+	require_own_machine
 }
 
 check_adoptable() {
