@@ -94,8 +94,7 @@ func TestWhatIsSetByHand(t *testing.T) {
 		m.expectSettings(m.vm(name).Config, byHand)
 		m.expectSettings(m.vm(name).Config, map[string]string{"tags": "two", "net0": "firewall=1"})
 
-		m.edit("[two]", "[two], protectControllers: false")
-		m.apply()
+		m.Check(m.Proxmox.Set(name, map[string]string{"protection": "0"}))
 		if provider == "telmate" {
 			m.expectIn(m.Must("cdk3s", "doctor").Output, "ha-manager remove vm:", "pvesr delete")
 			m.expectIn(m.fails("destroy"), "Sys.Console")

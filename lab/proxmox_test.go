@@ -77,5 +77,6 @@ func testProtection(c *cluster) {
 	c.Write(c.stateFile(), state)
 	c.edit("proxmox: {protectControllers: false}")
 	c.apply()
+	c.expect("the flag is on", c.VM("k3s-controller").Config["protection"] == "1", false)
 	c.expectCluster(threeControllers...)
 }

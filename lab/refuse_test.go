@@ -45,6 +45,7 @@ func testUnsafeEdit(c *cluster) {
 	c.expect("restarts", c.restarted(since, "controller", "app1"), "[]")
 
 	c.step("a new template replaces nothing")
+	since = time.Now()
 	c.trying("proxmox: {templates: {pve1: 9000}}", func() {
 		c.synth()
 		c.expectWhole("controller", "app1", "app3")
