@@ -5,9 +5,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/cdk3s/cdk3s/lab/internal/pve"
 )
 
 // deployRelease applies the stack that a release made of its description.
@@ -43,7 +46,11 @@ func testTakeover(release string) func(*cluster) {
 		since, inState, onNodes, kubeconfig := time.Now(), c.secrets(), credentials(), c.Read("kubeconfig")
 		expectUnchanged := func() {
 			c.t.Helper()
-			c.expectVMsUntouched(since, all...)
+			// Telmate's disks now take part in replication, which changes their options.
+			isOptions := func(e pve.Event) bool {
+				return c.provider == "telmate" && e.Kind == pve.Configured && strings.HasPrefix(e.Detail, "scsi0")
+			}
+			c.expect("what Proxmox did", slices.DeleteFunc(c.Proxmox.Events(since), isOptions), "[]")
 			c.expect("restarts", c.restarted(since, all...), "[]")
 			c.expect("the state's tokens and keys are the same", maps.Equal(c.secrets(), inState), true)
 			c.expect("the controllers' token and authorities", credentials(), onNodes)

@@ -62,6 +62,9 @@ func proxmoxCases(maker string, base variant) []guardCase {
 	}
 	if base == onTelmate {
 		cases = append(cases,
+			guardCase{name: "a stranger under the address that the state kept", before: base, byHand: [][3]string{{app, "name", `"mail"`}},
+				refused: []string{"If that VM has only taken the VMID, give the node a free one and run: terraform state rm " + app}},
+			guardCase{name: "replacing that one", before: base, byHand: [][3]string{{app, "name", `"mail"`}, {app, "disk[0].type", `"disk"`}}, replace: []string{app}, refused: []string{isStranger}},
 			guardCase{name: "adopted, on DHCP", before: adopted, byHand: [][3]string{{app, "ipconfig0", `"ip=dhcp,gw=192.0.2.1"`}}},
 			guardCase{name: "adopted, cores outside a cpu block", before: adopted, byHand: [][3]string{{app, "cpu", "[]"}, {app, "cores", "4"}, {app, "sockets", "0"}}},
 			guardCase{name: "adopted, other cores outside a cpu block", before: adopted, byHand: [][3]string{{app, "cpu", "[]"}, {app, "cores", "4"}, {app, "sockets", "2"}}, refused: []string{resized}},

@@ -18,6 +18,9 @@ type remembered struct {
 	cores, memoryMiB tf.Expr
 	// cards is the list of network cards, and vlan the name of a card's tag.
 	cards, vlan tf.Expr
+	// hasCloudInit is for a provider that keeps the address of the VM before,
+	// where it reads one that has none. Only a destroy step sees what it has read.
+	hasCloudInit tf.Expr
 }
 
 // guard keeps an existing VM's ignored arguments, and refuses those edits that it
@@ -32,6 +35,9 @@ func (v vm) guard(resource cdktf.TerraformResource, self remembered, ignored []s
 		self.vmid, tf.Text(v.Name), tf.Text(v.address))
 	lifecycle := v.lifecycle(self, ignored)
 	lifecycle.Postconditions = append(lifecycle.Postconditions, tf.Condition{Holds: tf.Exprf("!(%s)", isStranger), Message: message.Template()})
+	if self.hasCloudInit != "" && v.AdoptedFrom == "" {
+		isStranger = tf.Exprf(`(%s || try(%s, %s) != %[3]s && !try(%s, true))`, isStranger, ownHostname, v.label(), self.hasCloudInit)
+	}
 	return tfblocks.Guard{Lifecycle: lifecycle, DependsOn: after, Resource: resource, Provisioners: tf.Refuse(tf.Exprf("%s ? [%s] : []", isStranger, message))}
 }
 
@@ -52,7 +58,11 @@ func (v vm) lifecycle(self remembered, ignored []string) tf.Lifecycle {
 	name := tf.Text(v.Name)
 	rebuild := tf.Templatef(". Undo the edit, or rebuild the node with: terraform apply -replace=%s", v.address)
 	address := tf.Pin{What: "The address of " + name, Was: self.address, Now: tf.Text(v.Address), Remedy: rebuild}.Postcondition()
-	hostname := tf.Pin{What: "The hostname of " + name, Was: ownHostname, Now: v.label(), Remedy: rebuild}.Postcondition()
+	renamed := rebuild
+	if self.hasCloudInit != "" {
+		renamed = tf.Templatef(". If that VM has only taken the VMID, give the node a free one and run: terraform state rm %s. Otherwise it is the node's own%s", v.address, rebuild)
+	}
+	hostname := tf.Pin{What: "The hostname of " + name, Was: ownHostname, Now: v.label(), Remedy: renamed}.Postcondition()
 	// Neither may advise -replace for a stranger.
 	address.Holds, hostname.Holds = tf.Exprf("%s || !(%s)", address.Holds, hostname.Holds),
 		tf.Exprf(`%s || try(%s, "") != %s`, hostname.Holds, self.address, tf.Text(v.Address))

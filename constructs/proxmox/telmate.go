@@ -34,6 +34,7 @@ var telmateRemembered = remembered{
 	cores:     "try(self.cpu[0].cores * self.cpu[0].sockets, self.cores * max(self.sockets, 1))",
 	memoryMiB: "self.memory",
 	cards:     "network", vlan: "tag",
+	hasCloudInit: `contains([for d in self.disk : d.type], "cloudinit")`,
 }
 
 var telmateAlwaysIgnored = []string{
