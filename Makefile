@@ -5,7 +5,7 @@ PARALLEL ?= 5
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: test dist lab bench tools
+.PHONY: test dist lab try bench tools
 
 # Needs only Go and Node.
 test:
@@ -28,7 +28,12 @@ tools:
 
 # A scenario in a chain is TestChains/<chain>/<provider>/<name>.
 lab: tools
-	go -C lab test -v -count=1 -p=1 -parallel=$(PARALLEL) -timeout=45m -run='$(RUN)|TestChains///($(RUN))' ./...
+	go -C lab test -v -count=1 -p=1 -parallel=$(PARALLEL) -timeout=75m -run='$(RUN)|TestChains///($(RUN))' ./...
+
+# A shell with a simulated Proxmox. go test itself would keep the terminal from it.
+try: tools
+	go -C lab test -c -o .tools/try ./try
+	cd lab/try && ../.tools/try -test.run=TestShell -shell
 
 # All of them take about a quarter of an hour; docs/figures.md has their names.
 bench: tools

@@ -51,6 +51,13 @@ var chains = map[string][]link{
 		{"TestDeadHost", "controllers: {count: 3}", testDeadHost},
 		{"TestCutOffDestroy", "controllers: {count: 3}", testCutOffDestroy},
 	},
+	"command": {
+		{"TestCommandDeploy", "", testCommandDeploy},
+		{"TestCommandUpgrade", asLeft, testCommandUpgrade},
+		{"TestMaintenance", asLeft, testMaintenance},
+		{"TestCommandRepairs", "", testCommandRepairs},
+		{"TestCommandReplace", asLeft, testCommandReplace},
+	},
 	"takeover": {
 		{"TestTakeover", "", testTakeover("638515a")},
 		{"TestShrink", "{controllers: {count: 3}, workers: {app: {count: 3, firstAddress: 192.0.2.20}}}", testShrink},
@@ -67,6 +74,8 @@ var chains = map[string][]link{
 }
 
 const (
+	// asLeft is for a link that cannot do without the one before it.
+	asLeft          = "{}"
 	labelledWorkers = `{controllers: {count: 3}, workers: {app: {count: 2, firstAddress: 192.0.2.20,
   labels: {tier: app, zone: a}, taints: ["dedicated=app:NoSchedule", "spot:PreferNoSchedule"],
   nodes: {app1: {dataDisks: [{sizeGiB: 1, mount: /srv/data}]}}}}}`
@@ -104,11 +113,14 @@ func runChain(t *testing.T, provider string, links []link) {
 					owner.cleanUp()
 				}
 			}()
-			if c == nil {
+			switch {
+			case c != nil:
+				c.inherit(l.needs)
+			case l.needs == asLeft:
+				t.Skip("it goes on from the link before, which did not run or failed")
+			default:
 				c = newCluster(owner, site.New(owner, twoHosts()), provider)
 				c.build(l.needs)
-			} else {
-				c.inherit(l.needs)
 			}
 			l.run(c)
 			handedOn = !t.Failed() && i+1 < len(links) && links[i+1].needs != ""

@@ -157,7 +157,10 @@ workers: {app: {count: 1, firstAddress: %s}}`, bastion, site.FilesHost, worker)
 		c.expectText(fmt.Sprint(err), "permission denied")
 	}
 	c.expectText(c.Must("cdk3s", "restart", "app1").Output, "k3s-app1: resume: Ready")
-	c.expectWhole("controller", "app1")
+	c.expectHealthy()
+	c.expectText(c.cdk3s("ssh", "app1", "uname -n"), "k3s-app1")
+	c.expectText(c.cdk3s("plan"), "No changes.")
+	c.expectCluster("controller", "app1")
 
 	c.step("the API is behind the load balancer, under each of its names")
 	c.expect("the endpoint", c.output("api_endpoint"), "https://"+site.FilesHost+":6443")

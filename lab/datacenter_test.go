@@ -50,7 +50,7 @@ func everywhere(s *site.Site, more ...string) privileges {
 
 // TestMachines has the same role on Proxmox 9.
 func TestATokenForOnePool(t *testing.T) {
-	onBothProviders(t, func(m *machines, provider string) {
+	onBothProviders(t, func(m *machines, _ string) {
 		grant(m.Site, onOnePool(m.Site, "/storage/shared"))
 		m.edit("tags: [one]", "guestAgent: true")
 		m.Must("terraform", "init")

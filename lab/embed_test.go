@@ -156,13 +156,33 @@ func TestEmbedGoExample(t *testing.T) {
 	queue(t)
 	c := newCluster(t, site.New(t, site.Options{}), "bpg")
 	c.Must("go", "build", "-C", site.Repo(), "-ldflags=-s -w", "-o", c.Path("app"), "./examples/dependent")
-	c.Must("./app")
-	for _, stack := range []string{"k3s", "apps"} {
-		in := c.In("cdktf.out/stacks/" + stack)
-		in.Must("terraform", "init")
-		in.Must("terraform", "apply", "-auto-approve")
-		in.Must("terraform", "plan", "-detailed-exitcode")
-	}
-	c.saveKubeconfig()
+	c.Write("cdktf.json", `{"language": "go", "app": "./app"}`)
+
+	c.step("the command finds the stack with the cluster")
+	c.expectText(c.Must("cdk3s", "doctor").Output, "is ready")
+	c.expectText(c.Must("cdk3s", "apply", "--yes").Output, "controller create on pve", "of your own: terraform_data.")
+	c.expectText(c.Must("cdk3s", "plan").Output, "No changes.")
+	c.Write("kubeconfig", c.Must("cdk3s", "kubeconfig").Stdout)
+	c.expectText(c.Must("cdk3s", "restart", "--all", "--dry-run").Output, "Would restart controller.")
+
+	c.step("the other stack is Terraform's")
+	in := c.In("cdktf.out/stacks/apps")
+	in.Must("terraform", "init")
+	in.Must("terraform", "apply", "-auto-approve")
+	in.Must("terraform", "plan", "-detailed-exitcode")
 	c.kubectl("get", "namespace", "monitoring", "shop")
+}
+
+func TestEmbedVariablesAndTwoClusters(t *testing.T) {
+	queue(t)
+	c := newCluster(t, site.New(t, site.Options{NoGuests: true}).WithEnv("PROXMOX_VE_ENDPOINT=", "PROXMOX_VE_API_TOKEN=",
+		"TF_VAR_endpoint="+site.ProxmoxURL, "TF_VAR_token="+site.TokenID+"="+site.TokenSecret, "TF_VAR_storage=local-lv"), "bpg")
+	c.Must("go", "build", "-C", site.Repo(), "-ldflags=-s -w", "-o", c.Path("app"), "lab/testdata/variables/main.go")
+	c.Write("cdktf.json", `{"language": "go", "app": "./app"}`)
+	c.expectText(c.Run("cdk3s", "doctor", "--cluster", "k3sedge").Output, `has no storage "local-lv"; did you mean local-lvm?`)
+
+	plan := c.WithEnv("TF_VAR_storage=local-lvm").Must("cdk3s", "plan").Output
+	c.expectText(plan, "k3s: 1 controller", "create on pve, 192.0.2.11", "k3sedge: 1 controller", "create on pve, 192.0.2.21")
+	c.expect("resources are taken for the user's", strings.Contains(plan, "of your own"), false)
+	c.expect("the log has the token", strings.Contains(c.Read("cdktf.out/stacks/site/cdk3s.log"), site.TokenSecret), false)
 }

@@ -99,6 +99,7 @@ gkeFleet:
 	}
 	c.saveKubeconfig()
 	c.kubectl("get", "namespace", "gke-install")
+	c.expectText(output, "k3s_fleet_installer: Creation complete", "[id="+c.on("controller", "cat /var/lib/cdk3s/manifests")+"]")
 
 	var sent struct {
 		Issuer string `json:"issuer_url"`

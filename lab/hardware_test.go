@@ -16,7 +16,7 @@ func TestImage(t *testing.T) {
 	queue(t)
 	c := newCluster(t, site.New(t, site.Options{Proxmox: pve.Options{Templates: []pve.Template{}, Pools: []string{"k3s"}}}), "telmate")
 	held := onOnePool(c.Site)
-	held["/storage/local"] = append(documentedRoles(c.Site)["CDK3s"], "Datastore.AllocateTemplate", "Datastore.Allocate")
+	held["/storage/local"] = everywhere(c.Site, "Datastore.AllocateTemplate", "Datastore.Allocate")["/"]
 	held["/nodes"] = []string{"Sys.Audit", "Sys.AccessNetwork"}
 	grant(c.Site, held)
 	url := c.ServeTLS(8443, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, pve.CloudImage) }))
@@ -45,6 +45,11 @@ func TestImage(t *testing.T) {
 	c.deploy()
 	c.expect("the downloads", len(c.Proxmox.Events(time.Time{}, pve.Downloaded)), 1)
 	c.expectWhole("controller")
+
+	c.step("a VM remembers its image")
+	c.expect("it is outdated", c.status().Nodes[0].Outdated, false)
+	c.edit("proxmox: {image: {sha256: %s}}", strings.Repeat("ab", sha256.Size))
+	c.expect("it is outdated", c.status().Nodes[0].Outdated, true)
 }
 
 func testHardware(c *cluster) {

@@ -70,9 +70,9 @@ func (m *machines) edit(pairs ...string) {
 	m.Write("vms.tf.json", string(text))
 }
 
-func (m *machines) apply(args ...string) string {
+func (m *machines) apply() string {
 	m.t.Helper()
-	return m.Must(append([]string{"terraform", "apply", "-auto-approve"}, args...)...).Output
+	return m.Must("terraform", "apply", "-auto-approve").Output
 }
 
 // fails returns what an apply or a destroy prints as it fails.

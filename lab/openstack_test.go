@@ -111,9 +111,16 @@ workers: {app: {dataDisks: [{sizeGiB: 2, mount: /mnt/data}]}}`, secondCloudKey, 
 	c.expect("the data disk", c.on("app1", `blockdev --getsize64 "$(findmnt -no SOURCE /mnt/data)"`), 2<<30)
 	c.expect("the API and etcd from outside", []bool{c.isOpen("192.0.2.12:6443"), c.isOpen("192.0.2.12:2380")}, "[true false]")
 
+	c.step("the command does all that needs no Proxmox")
+	c.expectText(c.cdk3s("restart", "app1"), "k3s-app1: resume: Ready")
+	c.expectHealthy()
+	c.expect("the nodes are outdated", []bool{c.status().Nodes[0].Outdated, c.status().Nodes[1].Outdated}, "[true false]")
+	c.expectText(c.cdk3sFails("maintenance", "nova"), "works only on Proxmox")
+
 	c.step("shrink")
 	c.edit(`{controllers: {omit: [controller]}, workers: null}`)
-	c.apply()
+	c.expectText(c.cdk3s("apply", "--yes"), "app1 drain, REMOVE; LOSES app1_data1 (2 GiB)")
+	c.saveKubeconfig()
 	c.expectWhole("controller2")
 	c.expect("the volumes", c.cloud.Leftovers()["volumes"], 0)
 

@@ -16,6 +16,7 @@ import (
 	"github.com/cdk3s/cdk3s/constructs/machine"
 	"github.com/cdk3s/cdk3s/constructs/spec"
 	"github.com/cdk3s/cdk3s/internal/describe/suggest"
+	"github.com/cdk3s/cdk3s/internal/inventory"
 	"github.com/cdk3s/cdk3s/internal/node"
 	"github.com/cdk3s/cdk3s/internal/rollout"
 	"github.com/cdk3s/cdk3s/internal/tf/tfblocks"
@@ -52,7 +53,7 @@ func Check(config Config) (spec.Resolved, spec.Problems) {
 	if checked, ok := config.Machines.(rollout.Checked); ok {
 		return checked.Resolved, checked.Problems
 	}
-	resolved, problems := spec.Resolve(config.Cluster)
+	resolved, problems := spec.Resolve(inventory.WithSkips(config.Cluster))
 	if !prefixForm.MatchString(config.Prefix) {
 		problems.Errorf("Prefix", "got %q; use a lowercase letter, then letters, digits and hyphens", config.Prefix)
 	}

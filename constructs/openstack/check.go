@@ -139,6 +139,10 @@ const (
 func (c *checker) pool(path, name string, pool spec.Pool, nodes []spec.Node) {
 	c.refuse(pool.FirstVMID != 0, path+".firstVMID", noVMIDs)
 	c.refuse(len(pool.Hosts) > 0, path+".hosts", noHosts)
+	const oneImage = "remove it, since all servers are made from openstack.image"
+	c.refuse(pool.Template != 0, path+".template", oneImage)
+	c.refuse(pool.TemplateHost != "", path+".templateHost", oneImage)
+	c.refuse(pool.Image != nil, path+".image", oneImage)
 	c.refuse(len(pool.ExtraNICs) > 0, path+".extraNICs", "remove it, since each server has one port")
 	c.hardware(path, spec.Override{
 		Cores: pool.Cores, MemoryMiB: pool.MemoryMiB, DiskGiB: pool.DiskGiB, Storage: pool.Storage, CPUType: pool.CPUType,

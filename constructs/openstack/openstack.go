@@ -11,6 +11,7 @@ import (
 	"github.com/cdk3s/cdk3s/generated/openstack/computeinstancev2"
 	"github.com/cdk3s/cdk3s/generated/openstack/provider"
 	"github.com/cdk3s/cdk3s/internal/describe/usertext"
+	"github.com/cdk3s/cdk3s/internal/inventory"
 	"github.com/cdk3s/cdk3s/internal/tf"
 	"github.com/cdk3s/cdk3s/internal/tf/tfarg"
 	"github.com/cdk3s/cdk3s/internal/tf/tfblocks"
@@ -48,6 +49,7 @@ func (m maker) Make(scope constructs.Construct, order machine.Order) (machine.Gr
 	}
 	b.addAPIAddresses()
 	tfblocks.AddGuards(scope, "guards", b.guards)
+	tfblocks.New(scope, "inventory").Note(inventory.Path(order.Prefix, order.Cluster.Name, inventory.OpenStackSection), map[string]any{"image": m.Image})
 	return b.group, nil
 }
 

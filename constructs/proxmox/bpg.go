@@ -1,7 +1,6 @@
 package proxmox
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -61,7 +60,7 @@ func (b bpg) Make(scope constructs.Construct, order machine.Order) (machine.Grou
 	guards, after := map[tf.Address]tfblocks.Guard{}, tfblocks.Addresses(order.After)
 	for _, node := range order.Nodes {
 		v := bpgDialect.vmOf(b.config, order, node)
-		arguments := b.arguments(order, v, images[v.Host])
+		arguments := b.arguments(order, v, images[v.Name])
 		arguments.Provider, arguments.Initialization.UserAccount.Keys = configured, keys
 		resource := bpgvm.NewVirtualEnvironmentVm(scope, v.constructID(), arguments)
 		guard := v.guard(resource, bpgRemembered, bpgIgnored(v), after)
@@ -74,6 +73,7 @@ func (b bpg) Make(scope constructs.Construct, order machine.Order) (machine.Grou
 		group.Machines = append(group.Machines, v.machine(resource, pve.BPG.MACAddress))
 	}
 	tfblocks.AddGuards(scope, "guards", guards)
+	b.config.addInventory(scope, order)
 	return group, nil
 }
 
@@ -138,11 +138,11 @@ func bpgIgnored(v vm) []string {
 }
 
 func (b bpg) clone(v vm) *bpgvm.VirtualEnvironmentVmClone {
-	clone := &bpgvm.VirtualEnvironmentVmClone{VmId: b.config.template(v.Host), Full: new(true), Retries: tfarg.Number(cloneAttempts)}
-	if holder := cmp.Or(b.config.TemplateHost, b.config.Hosts[0]); b.config.Template != 0 && holder != v.Host {
+	clone := &bpgvm.VirtualEnvironmentVmClone{VmId: tfarg.Number(v.Template), Full: new(true), Retries: tfarg.Number(cloneAttempts)}
+	if v.TemplateHost != v.Host {
 		// Proxmox cannot clone into another host's local storage, so the
 		// provider moves the disk afterwards.
-		clone.NodeName = tfarg.Text(holder)
+		clone.NodeName = tfarg.Text(v.TemplateHost)
 	} else {
 		clone.DatastoreId = tfarg.Text(v.Storage)
 	}

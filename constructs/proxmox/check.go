@@ -72,6 +72,7 @@ func (c *checker) pool(path string, pool spec.Pool) {
 		Cores: pool.Cores, MemoryMiB: pool.MemoryMiB, Storage: pool.Storage, CPUType: pool.CPUType, Flavor: pool.Flavor,
 		DataDisks: pool.DataDisks, PCIDevices: pool.PCIDevices, Tags: pool.Tags,
 	})
+	c.poolSource(path, pool)
 	for i, host := range pool.Hosts {
 		c.knownHost(describe.Item(path+".hosts", i), host)
 	}

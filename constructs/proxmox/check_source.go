@@ -11,8 +11,8 @@ import (
 	"github.com/cdk3s/cdk3s/internal/tf"
 )
 
-// source checks what the VMs are made from.
-func (c *checker) source(nodes []spec.Node) {
+// source checks what those nodes, out of all, are made from whose pools do not say.
+func (c *checker) source(nodes []spec.Node, all int) {
 	var set []string
 	if c.config.Template != 0 {
 		set = append(set, "template")
@@ -24,11 +24,12 @@ func (c *checker) source(nodes []spec.Node) {
 	}
 	if c.config.Image != nil {
 		set = append(set, "image")
-		c.image(*c.config.Image, nodes)
+		c.image("proxmox.image", *c.config.Image, usedHosts(nodes))
 	}
 	switch {
 	case len(set) > 1:
 		c.Errorf("proxmox."+set[1], "%s are set together; keep one", strings.Join(set, " and "))
+	case len(nodes) == 0 && all > 0:
 	case len(set) == 0 && c.dialect.images:
 		c.Errorf("proxmox.template", "missing; set it to a cloud-init template's VMID, or set templates for one per host, or image for a cloud image")
 	case len(set) == 0:
@@ -36,7 +37,7 @@ func (c *checker) source(nodes []spec.Node) {
 	}
 	if host := c.config.TemplateHost; host != "" {
 		c.name("proxmox.templateHost", host, hostRule)
-		if c.config.Template == 0 && len(set) > 0 {
+		if c.config.Template == 0 && len(set) > 0 && len(nodes) == all {
 			c.Errorf("proxmox.templateHost", "got %q, but it only says where template is; remove it", host)
 		}
 	}
@@ -62,15 +63,32 @@ func (c *checker) templates(nodes []spec.Node) {
 	}
 }
 
-func (c *checker) image(image Image, nodes []spec.Node) {
+func (c *checker) poolSource(path string, pool spec.Pool) {
+	if pool.Template != 0 {
+		c.vmid(path+".template", pool.Template)
+	}
+	if pool.Image != nil {
+		c.image(path+".image", *withDefaultStorage(pool.Image), slices.Concat(c.config.Hosts, pool.Hosts))
+	}
+	switch {
+	case pool.Template != 0 && pool.Image != nil:
+		c.Errorf(path+".image", "template and image are set together; keep one")
+	case pool.TemplateHost != "" && pool.Template == 0:
+		c.Errorf(path+".templateHost", "got %q, but it only says where the pool's template is; remove it", pool.TemplateHost)
+	case pool.TemplateHost != "":
+		c.name(path+".templateHost", pool.TemplateHost, hostRule)
+	}
+}
+
+func (c *checker) image(field string, image Image, hosts []string) {
 	if !c.dialect.images {
-		c.Errorf("proxmox.image", "Telmate's provider cannot import an image and needs a template: "+
+		c.Errorf(field, "Telmate's provider cannot import an image and needs a template: "+
 			"make one as docs/proxmox.md shows and set proxmox.template, or use the bpg provider")
 		return
 	}
-	c.name("proxmox.image.sha256", image.SHA256, sha256Rule)
-	c.name("proxmox.image.storage", image.Storage, storageRule)
-	if slices.ContainsFunc(usedHosts(nodes), tf.HasToken) {
+	c.name(field+".sha256", image.SHA256, sha256Rule)
+	c.name(field+".storage", image.Storage, storageRule)
+	if slices.ContainsFunc(hosts, tf.HasToken) {
 		c.Errorf("proxmox.hosts", "a host's name is a token, but each host's download is named after it; use plain names")
 	}
 	if tf.HasToken(image.URL) {
@@ -79,11 +97,11 @@ func (c *checker) image(image Image, nodes []spec.Node) {
 	u, err := url.Parse(image.URL)
 	switch {
 	case err == nil && u.User != nil:
-		c.Errorf("proxmox.image.url", "holds credentials, which would be written to cdk.tf.json; use a URL without them")
+		c.Errorf(field+".url", "holds credentials, which would be written to cdk.tf.json; use a URL without them")
 	case err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http":
-		c.Errorf("proxmox.image.url", "got %q; use the http:// or https:// URL of a cloud image", image.URL)
+		c.Errorf(field+".url", "got %q; use the http:// or https:// URL of a cloud image", image.URL)
 	case slices.Contains([]string{".gz", ".xz", ".zst", ".bz2", ".zip", ".tar", ".iso", ".ova"}, path.Ext(u.Path)):
-		c.Errorf("proxmox.image.url", "got %q, but Proxmox imports only plain disk images; use the .qcow2, .img or .raw file", image.URL)
+		c.Errorf(field+".url", "got %q, but Proxmox imports only plain disk images; use the .qcow2, .img or .raw file", image.URL)
 	}
 }
 

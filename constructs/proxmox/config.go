@@ -11,6 +11,7 @@ import (
 
 	"github.com/hashicorp/terraform-cdk-go/cdktf"
 
+	"github.com/cdk3s/cdk3s/constructs/spec"
 	"github.com/cdk3s/cdk3s/internal/proxmox/pve"
 )
 
@@ -79,16 +80,7 @@ type Config struct {
 }
 
 // Image is a cloud image that each host downloads.
-type Image struct {
-	// URL is an uncompressed qcow2 or raw disk image; Ubuntu's .img files are
-	// qcow2. Required.
-	URL string `yaml:"url"`
-	// SHA256 is the image's checksum. Required.
-	SHA256 string `yaml:"sha256"`
-	// Storage holds the download, and must allow the content type Import.
-	// Default local.
-	Storage string `yaml:"storage,omitempty"`
-}
+type Image = spec.Image
 
 func (c Config) withDefaults() Config {
 	c.Storage = cmp.Or(c.Storage, pve.DefaultStorage)
@@ -98,10 +90,13 @@ func (c Config) withDefaults() Config {
 	if c.StartOnBoot == nil {
 		c.StartOnBoot = new(true)
 	}
-	if c.Image != nil {
-		image := *c.Image
-		image.Storage = cmp.Or(image.Storage, pve.DefaultImageStorage)
-		c.Image = &image
-	}
+	c.Image = withDefaultStorage(c.Image)
 	return c
+}
+
+func withDefaultStorage(image *Image) *Image {
+	if image == nil {
+		return nil
+	}
+	return &Image{URL: image.URL, SHA256: image.SHA256, Storage: cmp.Or(image.Storage, pve.DefaultImageStorage)}
 }

@@ -132,7 +132,7 @@ func TestBPGSources(t *testing.T) {
 	synthOne(t, proxmox.BPG, func(f *fixture) { f.Template, f.Image = 0, image(); f.Image.URL += "?a=${b}" }).Expect("", map[string]string{
 		bpgVM + "app2/clone": unset, bpgVM + "app2/disk/0/import_from": "${proxmox_download_file.image_pve2.id}",
 		"resource/proxmox_download_file/image_pve2/url":       "https://example.org/noble.img?a=$${b}",
-		"resource/proxmox_download_file/image_pve2/file_name": "cdk3s-k3s-pve2.qcow2",
+		"resource/proxmox_download_file/image_pve2/file_name": "cdk3s-k3s-pve2-abababab.qcow2",
 		"resource/proxmox_download_file/image_pve2/checksum":  strings.Repeat("ab", 32),
 		"resource/proxmox_download_file/image_pve2/overwrite": "false",
 	})
@@ -244,4 +244,15 @@ func TestFirewallAndNoTag(t *testing.T) {
 	}
 	synthOne(t, proxmox.Telmate, edit).Expect(telmateVM+"app2/", map[string]string{"tags": unset, "network/0/firewall": "true", "network/1/firewall": unset})
 	synthOne(t, proxmox.BPG, edit).Expect(bpgVM+"app2/", map[string]string{"tags": unset, "network_device/0/firewall": "true", "network_device/1/firewall": "false"})
+}
+
+func TestAPoolsOwnSource(t *testing.T) {
+	withTemplate := func(f *fixture) { f.app.Template, f.app.TemplateHost = 9005, "pve3" }
+	synthOne(t, proxmox.Telmate, withTemplate).Expect(telmateVM, map[string]string{"app1/clone_id": "9005", "controller/clone_id": "9000"})
+	synthOne(t, proxmox.BPG, withTemplate).Expect(bpgVM, map[string]string{"app1/clone/vm_id": "9005", "app1/clone/node_name": "pve3", "controller/clone/vm_id": "9000"})
+	synthOne(t, proxmox.BPG, func(f *fixture) { f.app.Image = image() }).Expect("resource/", map[string]string{
+		"proxmox_virtual_environment_vm/app2/disk/0/import_from": "${proxmox_download_file.image_pve2_app.id}",
+		"proxmox_virtual_environment_vm/controller/clone/vm_id":  "9000",
+		"proxmox_download_file/image_pve2_app/file_name":         "cdk3s-k3s-pve2_app-abababab.qcow2",
+	})
 }

@@ -17,6 +17,7 @@ func place(d dialect, config Config, cluster spec.Resolved) ([]spec.Node, spec.P
 		if node.Host == "" && len(config.Hosts) > 0 {
 			node.Host = config.Hosts[max(node.Number-1, 0)%len(config.Hosts)]
 		}
+		config.giveSource(node)
 		node.Storage = cmp.Or(node.Storage, config.Storage)
 		node.CPUType = cmp.Or(node.CPUType, config.CPUType)
 		node.DataDisks = slices.Clone(node.DataDisks)
@@ -28,7 +29,7 @@ func place(d dialect, config Config, cluster spec.Resolved) ([]spec.Node, spec.P
 	var problems spec.Problems
 	c := checker{Checker: describe.NewChecker(&problems), dialect: d, config: config}
 	c.settings()
-	c.source(nodes)
+	c.source(slices.DeleteFunc(slices.Clone(nodes), func(n spec.Node) bool { return hasOwnSource(poolOf(cluster.Cluster, n)) }), len(nodes))
 	c.pool("controllers", cluster.Cluster.Controllers)
 	for _, name := range describe.SortedKeys(cluster.Cluster.Workers) {
 		c.pool("workers."+name, cluster.Cluster.Workers[name])
@@ -36,6 +37,24 @@ func place(d dialect, config Config, cluster spec.Resolved) ([]spec.Node, spec.P
 	c.templateVMIDs(cluster)
 	c.quorum(nodes)
 	return nodes, problems
+}
+
+// giveSource says what a node is made from, where its pool does not.
+func (c Config) giveSource(node *spec.Node) {
+	holder := c.TemplateHost
+	if len(c.Hosts) > 0 {
+		holder = cmp.Or(holder, c.Hosts[0])
+	}
+	switch {
+	case node.Image != nil:
+		node.Image = withDefaultStorage(node.Image)
+	case node.Template != 0 || c.Template != 0:
+		node.Template, node.TemplateHost = cmp.Or(node.Template, c.Template), cmp.Or(node.TemplateHost, holder)
+	case c.Image != nil:
+		node.Image = c.Image
+	default:
+		node.Template, node.TemplateHost = c.Templates[node.Host], node.Host
+	}
 }
 
 // quorum warns when the other hosts could not keep the cluster up without one.
@@ -60,7 +79,10 @@ func (c *checker) quorum(nodes []spec.Node) {
 
 // templateVMIDs refuses a node that would take a template's VMID.
 func (c *checker) templateVMIDs(cluster spec.Resolved) {
-	templates := append(slices.Collect(maps.Values(c.config.Templates)), c.config.Template)
+	templates := append(slices.Collect(maps.Values(c.config.Templates)), c.config.Template, cluster.Cluster.Controllers.Template)
+	for _, pool := range cluster.Cluster.Workers {
+		templates = append(templates, pool.Template)
+	}
 	for _, node := range cluster.Nodes {
 		if node.VMID == 0 || !slices.Contains(templates, node.VMID) {
 			continue
@@ -78,3 +100,12 @@ func (c *checker) templateVMIDs(cluster spec.Resolved) {
 		}
 	}
 }
+
+func poolOf(cluster spec.Cluster, node spec.Node) spec.Pool {
+	if node.IsController() {
+		return cluster.Controllers
+	}
+	return cluster.Workers[node.Pool]
+}
+
+func hasOwnSource(pool spec.Pool) bool { return pool.Template != 0 || pool.Image != nil }

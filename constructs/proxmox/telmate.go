@@ -73,11 +73,12 @@ func (t telmate) Make(scope constructs.Construct, order machine.Order) (machine.
 		resource := vmqemu.NewVmQemu(scope, v.constructID(), arguments)
 		guard := v.guard(resource, telmateRemembered, slices.Concat(telmateAlwaysIgnored, t.ignoredOfDisks(v)), after)
 		guard.IgnoredUnlessSet = map[string]func() bool{"protection": isSet(resource.ProtectionInput), "description": isSet(resource.DescriptionInput)}
-		guard.Dynamic = map[string]tfblocks.Late{"disk": func() tf.Dynamic { return freeSlots(resource) }}
+		guard.Dynamic = map[string]tfblocks.Late{"disk": func(overrides tfblocks.Overrides) tf.Dynamic { return freeSlots(resource, overrides) }}
 		guards[v.address] = guard
 		group.Machines = append(group.Machines, v.machine(resource, "smbios[0].uuid"))
 	}
 	tfblocks.AddGuards(scope, "guards", guards)
+	t.config.addInventory(scope, order)
 	return group, nil
 }
 
@@ -89,7 +90,7 @@ func (t telmate) arguments(order machine.Order, v vm) *vmqemu.VmQemuConfig {
 		Name:       tfarg.Text(v.Hostname),
 		Vmid:       tfarg.Number(v.VMID),
 		TargetNode: tfarg.Text(v.Host),
-		CloneId:    t.config.template(v.Host),
+		CloneId:    tfarg.Number(v.Template),
 		FullClone:  new(true),
 		Pool:       tfarg.Text(t.config.ResourcePool),
 		Tags:       tfarg.Text(strings.Join(v.tags, ";")),

@@ -48,8 +48,8 @@ var declaredSlot = regexp.MustCompile(`(?i)"slot":"(scsi|virtio)(\d+)"`)
 // freeSlots tells the provider to leave the slots after the last declared one
 // alone. It would otherwise detach what a person or a CSI driver has put there.
 // A slot may be declared only once, so users' own disks and overrides count.
-func freeSlots(resource *vmqemu.VmQemu) tf.Dynamic {
-	declared, _ := json.Marshal([]any{resource.DiskInput(), tfblocks.Override(resource, "disk")})
+func freeSlots(resource *vmqemu.VmQemu, overrides tfblocks.Overrides) tf.Dynamic {
+	declared, _ := json.Marshal([]any{resource.DiskInput(), overrides["disk"]})
 	next := map[string]int{}
 	for _, match := range declaredSlot.FindAllStringSubmatch(string(declared), -1) {
 		number, _ := strconv.Atoi(match[2])

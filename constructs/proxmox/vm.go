@@ -4,13 +4,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/hashicorp/terraform-cdk-go/cdktf"
 
 	"github.com/cdk3s/cdk3s/constructs/machine"
 	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/internal/inventory"
 	"github.com/cdk3s/cdk3s/internal/proxmox/pve"
 	"github.com/cdk3s/cdk3s/internal/tf"
-	"github.com/cdk3s/cdk3s/internal/tf/tfarg"
+	"github.com/cdk3s/cdk3s/internal/tf/tfblocks"
 )
 
 // vm is what both providers need to know of one node.
@@ -59,10 +61,7 @@ func (c Config) protection(v vm) *bool {
 	return c.ProtectControllers
 }
 
-// template returns the VMID to clone for a host.
-func (c Config) template(host string) *float64 {
-	if id, ok := c.Templates[host]; ok {
-		return tfarg.Number(id)
-	}
-	return tfarg.Number(c.Template)
+// addInventory tells the command about the config. It finds the endpoint in the VMs' provider.
+func (c Config) addInventory(scope constructs.Construct, order machine.Order) {
+	tfblocks.New(scope, "inventory").Note(inventory.Path(order.Prefix, order.Cluster.Name, inventory.ProxmoxSection), inventory.Fields(c))
 }

@@ -32,6 +32,12 @@ type Node struct {
 	// Skipped is set for a node under operations.skip, which no change reaches.
 	Skipped bool
 
+	// Template and Image are what a new VM is made from, and TemplateHost holds
+	// that template. They are the pool's, until the maker has placed the node.
+	Template     int
+	TemplateHost string
+	Image        *Image
+
 	// Cores, MemoryMiB and DiskGiB are the node's size.
 	Cores, MemoryMiB, DiskGiB int
 	// Storage, CPUType and Flavor are empty where the maker's default applies.

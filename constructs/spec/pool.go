@@ -14,6 +14,15 @@ type Pool struct {
 	Omit []string `yaml:"omit,omitempty" text:"commas"`
 	// Hosts take the pool's new VMs in turn. Default: all hosts.
 	Hosts []string `yaml:"hosts,omitempty" text:"commas"`
+	// Template is the VMID of the Proxmox template for the pool's new VMs.
+	// Default: the proxmox section's template, templates or image.
+	Template int `yaml:"template,omitempty"`
+	// TemplateHost is the host that holds it. Default: proxmox.templateHost, or
+	// the first of proxmox.hosts. Only bpg needs it.
+	TemplateHost string `yaml:"templateHost,omitempty"`
+	// Image is a cloud image for the pool's new VMs, in place of a template. It
+	// needs the bpg provider.
+	Image *Image `yaml:"image,omitempty"`
 	// Cores is each VM's number of CPU cores. Default 2.
 	Cores int `yaml:"cores,omitempty"`
 	// MemoryMiB is each VM's memory. Default 2048.
@@ -84,6 +93,18 @@ type Override struct {
 	Taints []string `yaml:"taints,omitempty" text:"commas"`
 	// Settings are merged with the pool's.
 	Settings Settings `yaml:"settings,omitempty"`
+}
+
+// Image is a cloud image that each Proxmox host downloads.
+type Image struct {
+	// URL is an uncompressed qcow2 or raw disk image; Ubuntu's .img files are
+	// qcow2. Required.
+	URL string `yaml:"url"`
+	// SHA256 is the image's checksum. Required.
+	SHA256 string `yaml:"sha256"`
+	// Storage holds the download, and must allow the content type Import.
+	// Default local.
+	Storage string `yaml:"storage,omitempty"`
 }
 
 // DataDisk is a further disk of a node.

@@ -54,7 +54,7 @@ func startProject(command *cobra.Command) error {
 			command.PrintErrf("Wrote %s.\n", file.name)
 		}
 	}
-	command.PrintErrf("\nNext, put your Proxmox host, template and addresses in %s, and run:\n  cdk3s check\n  cdk3s synth\n", defaultDescription)
+	command.PrintErrf("\nNext, put your Proxmox host, template and addresses in %s, and run:\n  export PROXMOX_VE_API_TOKEN='USER@REALM!NAME=SECRET'\n  cdk3s apply\n", defaultDescription)
 	return nil
 }
 

@@ -1,48 +1,107 @@
 package cli
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/cdk3s/cdk3s/internal/operate"
-	"github.com/cdk3s/cdk3s/internal/proxmox/doctor"
 )
 
-func newRestart() *cobra.Command {
-	var name string
-	command := &cobra.Command{
-		Use:   "restart [NODE...]",
-		Short: "Restart VMs one by one, with a drain, to apply pending changes",
-		Long: `An apply leaves new cores, memory and devices pending in Proxmox. Restart takes
-each node that has such changes, or each that you name, drains it, has Proxmox
-restart its VM, and waits until it is Ready before it takes the next. It never
-restarts a controller while another is down.
+// onNodes is for a command that works on the nodes with no apply. These ask nothing.
+func onNodes(command *cobra.Command, body func(*call, *operate.Work) error) *cobra.Command {
+	var dryRun bool
+	command.Flags().BoolVar(&dryRun, "dry-run", false, "only say which nodes it would take")
+	return onCluster(acceptYes(command), func(c *call, cluster *operate.Cluster) error {
+		work, err := c.project.Work(c.ctx, cluster)
+		if err != nil {
+			return err
+		}
+		work.DryRun = dryRun
+		return body(c, work)
+	})
+}
 
-It logs in to Proxmox as doctor does, and to the controllers as Terraform does.`,
-		Example: `  cdk3s restart           # every node with pending changes
-  cdk3s restart worker2   # this one, whether or not it has any`,
-		RunE: func(command *cobra.Command, nodes []string) error { return runRestart(command, name, nodes) },
-	}
-	fileFlag(command, &name)
+// acceptYes lets a script give --yes to every command that changes something.
+func acceptYes(command *cobra.Command) *cobra.Command {
+	yesFlag(command).Flags().Lookup("yes").Hidden = true
 	return command
 }
 
-func runRestart(command *cobra.Command, name string, nodes []string) error {
-	file, err := load(command, name)
-	if err != nil {
+func selectionFlags(command *cobra.Command) *operate.Selection {
+	selection := &operate.Selection{}
+	command.Flags().BoolVar(&selection.All, "all", false, "take every node")
+	command.Flags().StringVar(&selection.Host, "host", "", "take the nodes on the Proxmox host `NAME`")
+	poolFlag(command, selection)
+	return selection
+}
+
+func newRestart() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "restart [NODE...]",
+		Short: "Restart VMs one by one, with a drain",
+		Long: `Restart takes the nodes that you choose or, with no choice, those with pending
+changes in Proxmox. It drains each, restarts its VM, and waits until it is Ready
+before it takes the next. It never restarts a controller while another is down.
+A chosen VM that is stopped is started.`,
+		Example: `  cdk3s restart           # every node with pending changes
+  cdk3s restart worker2   # this one, whether or not it has any
+  cdk3s restart --all --dry-run`,
+	}
+	selection := selectionFlags(command)
+	return onNodes(command, func(c *call, work *operate.Work) error {
+		selection.Names = c.args
+		restarted, err := work.Restart(c.ctx, *selection)
+		if err == nil {
+			c.project.Board.Printf("Nodes restarted: %d.", restarted)
+		}
 		return err
+	})
+}
+
+func newPatch() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "patch [NODE...]",
+		Short: "Upgrade the nodes' packages, and restart those that need it",
+		Long: `Patch runs the distribution's upgrade, with apt or dnf, on the nodes that you
+choose or else on all, one at a time. A node that then needs a restart, such as
+for a new kernel, gets it as with cdk3s restart. It does not upgrade k3s.`,
+		Example: "  cdk3s patch\n  cdk3s patch --pool app",
 	}
-	client, err := connect(command, file.Description.Proxmox)
-	if err != nil {
+	selection := selectionFlags(command)
+	return onNodes(command, func(c *call, work *operate.Work) error {
+		selection.Names = c.args
+		patched, restarted, err := work.Patch(c.ctx, *selection)
+		if err == nil {
+			c.project.Board.Printf("Nodes patched: %d; restarted: %d.", patched, restarted)
+		}
 		return err
+	})
+}
+
+func newMaintenance() *cobra.Command {
+	var ends bool
+	command := &cobra.Command{
+		Use:   "maintenance HOST",
+		Short: "Empty and stop the nodes of a Proxmox host, or bring them back",
+		Long: `Maintenance drains the nodes on one Proxmox host and shuts them down, unless
+etcd would lose its quorum. Until --end, cdk3s apply leaves them off.`,
+		Example: "  cdk3s maintenance pve2\n  cdk3s maintenance pve2 --end",
+		Args:    cobra.ExactArgs(1),
 	}
-	vms, err := doctor.OwnVMs(command.Context(), client, file.Resolved)
-	if err != nil {
+	command.Flags().BoolVar(&ends, "end", false, "start the nodes, and let them take pods again")
+	return onNodes(command, func(c *call, work *operate.Work) error {
+		act, outcome := work.BeginMaintenance, map[bool]string{false: "Stopped", true: "Would stop"}
+		if ends {
+			act, outcome = work.EndMaintenance, map[bool]string{false: "Brought back", true: "Would bring back"}
+		}
+		names, err := act(c.ctx, c.args[0])
+		if len(names) == 0 {
+			names = []string{"no node"}
+		}
+		if err == nil {
+			c.project.Board.Printf("%s on %s: %s.", outcome[work.DryRun], c.args[0], strings.Join(names, ", "))
+		}
 		return err
-	}
-	job := operate.Restart{Resolved: file.Resolved, Proxmox: client, VMs: vms, Log: command.ErrOrStderr()}
-	restarted, err := job.Run(command.Context(), nodes)
-	if err == nil {
-		command.PrintErrf("Nodes restarted: %d.\n", restarted)
-	}
-	return err
+	})
 }

@@ -62,19 +62,14 @@ func newRoot() *cobra.Command {
 	root.Long = `cdk3s turns a short YAML description into a Terraform stack that builds a k3s
 cluster, and changes it safely later. Without a subcommand it runs synth.`
 	root.Example = `  cdk3s init     # write cluster.yaml, then edit it
-  cdk3s check    # find its mistakes, and list its nodes
-  cdk3s          # write the stack, and say how to apply it`
+  cdk3s apply    # build the cluster, or change it
+  cdk3s status   # see how it is`
 	root.Version = currentVersion()
 	root.SetVersionTemplate("cdk3s {{.Version}}\n")
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.AddCommand(
-		newAdopt(),
-		newCheck(),
-		newDoctor(),
-		newInit(),
-		newRestart(),
-		newSchema(),
-		newSynth(),
+		newAdopt(), newApply(), newCheck(), newDestroy(), newDoctor(), newInit(), newKubeconfig(), newLogs(), newMaintenance(),
+		newPatch(), newPlan(), newReplace(), newRestart(), newSchema(), newSnapshot(), newSSH(), newStatus(), newSynth(),
 	)
 	return root
 }

@@ -26,10 +26,8 @@ type synthOptions struct {
 func newSynth() *cobra.Command {
 	var options synthOptions
 	command := &cobra.Command{
-		Use: "synth",
-		// Terraform does these, and synth says how.
-		SuggestFor: []string{"apply", "deploy", "plan"},
-		Short:      "Write the cluster's Terraform stack",
+		Use:   "synth",
+		Short: "Write the cluster's Terraform stack",
 		Long: `Synth checks a description and writes DIR/stacks/<name>/cdk.tf.json, which
 Terraform or OpenTofu applies. A failure leaves earlier output whole.`,
 		Example: `  cdk3s synth
@@ -65,30 +63,34 @@ func synth(command *cobra.Command, options synthOptions) error {
 		}
 	}
 	output := cmp.Or(options.output, os.Getenv("CDKTF_OUTDIR"), defaultOutput)
-	folder := filepath.Join(output, "stacks", file.Description.Name)
-	if !options.module {
-		if err := warnOrFail(command, file.Locate(checkState(file, folder))); err != nil {
-			return err
-		}
-	}
-
-	built, err := synthesize(file)
-	if problems, ok := errors.AsType[spec.Problems](err); ok {
-		return file.Locate(problems)
-	} else if err != nil {
-		return err
-	}
-	if options.module {
-		if built.stack, err = asModule(built.stack); err != nil {
-			return err
-		}
-	}
-	err = replaceFiles(
-		outputFile{filepath.Join(output, manifestFile), built.manifest},
-		outputFile{filepath.Join(folder, stackFile), built.stack},
-	)
+	stack, err := writeStack(command, file, output, options.module)
 	if err != nil {
 		return err
 	}
-	return printNextSteps(command.ErrOrStderr(), file, folder, built.stack, options.module)
+	return printNextSteps(command.ErrOrStderr(), file, filepath.Join(output, "stacks", file.Description.Name), stack, options.module)
+}
+
+// writeStack synthesizes a description into the output folder, and gives the stack.
+func writeStack(command *cobra.Command, file *stacks.File, output string, module bool) ([]byte, error) {
+	folder := filepath.Join(output, "stacks", file.Description.Name)
+	if !module {
+		if err := warnOrFail(command, file.Locate(checkState(file, folder))); err != nil {
+			return nil, err
+		}
+	}
+	built, err := synthesize(file)
+	if problems, ok := errors.AsType[spec.Problems](err); ok {
+		return nil, file.Locate(problems)
+	} else if err != nil {
+		return nil, err
+	}
+	if module {
+		if built.stack, err = asModule(built.stack); err != nil {
+			return nil, err
+		}
+	}
+	return built.stack, replaceFiles(
+		outputFile{filepath.Join(output, manifestFile), built.manifest},
+		outputFile{filepath.Join(folder, stackFile), built.stack},
+	)
 }

@@ -152,7 +152,7 @@ func (c *Cluster) Upload(role Role) tf.Expr {
 
 // Standalone gives the values for a step that can read no local.
 func (c *Cluster) Standalone(role Role) map[string]string {
-	values := map[string]string{"role": string(role), "unit": string(role.unit())}
+	values := map[string]string{"role": string(role), "unit": string(role.Unit())}
 	for _, v := range declaredValues() {
 		if v.standalone {
 			values[v.name] = string(v.shared(c).(tf.Text))

@@ -49,7 +49,8 @@ func RoleOf(node spec.Node) Role {
 	return Worker
 }
 
-func (r Role) unit() tf.Text {
+// Unit is the systemd unit of k3s.
+func (r Role) Unit() tf.Text {
 	if r == Controller {
 		return "k3s"
 	}

@@ -36,7 +36,7 @@ func declaredValues() []value {
 		{name: "address", effect: rerun, perNode: func(_ *Cluster, n vm) tf.String { return tf.Text(n.Address) }},
 		{name: "mac", effect: rerun, perNode: macAddress},
 		{name: "role", effect: rerun, perNode: func(_ *Cluster, n vm) tf.String { return tf.Text(RoleOf(n.Node)) }},
-		{name: "unit", effect: rerun, perNode: func(_ *Cluster, n vm) tf.String { return RoleOf(n.Node).unit() }},
+		{name: "unit", effect: rerun, perNode: func(_ *Cluster, n vm) tf.String { return RoleOf(n.Node).Unit() }},
 		{name: "system-disk", effect: rerun, perNode: func(_ *Cluster, n vm) tf.String { return number(n.DiskGiB) }},
 		{name: "size", effect: rerun, perNode: size},
 		{name: "disks", effect: rerun, perNode: disks},

@@ -1,141 +1,162 @@
-// Package operate does to a running cluster what an apply cannot.
 package operate
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"time"
 
 	"github.com/cdk3s/cdk3s/constructs/spec"
-	"github.com/cdk3s/cdk3s/internal/describe/suggest"
-	"github.com/cdk3s/cdk3s/internal/node"
 	"github.com/cdk3s/cdk3s/internal/node/scripts"
 	"github.com/cdk3s/cdk3s/internal/proxmox/pveclient"
 )
 
-// Restart applies pending changes to a cluster's Proxmox VMs, one node at a
-// time. A provider would restart them all at once, or cut their power.
-type Restart struct {
-	spec.Resolved
-	Proxmox *pveclient.Client
-	// VMs has those with each node's name and address, by the node's name.
-	VMs map[string]pveclient.Guests
-	// Log gets the nodes' progress.
-	Log io.Writer
-}
-
-// target is a node with its VM.
+// target is a node to restart. Only on Proxmox does it have a VM.
 type target struct {
 	spec.Node
-	vm      *pveclient.Guest
-	running bool
+	vm *pveclient.Guest
+	// isOff needs only a start, and isCordoned only to be given back.
+	isOff, isCordoned bool
 }
 
-// Run restarts the named nodes or, without names, those with pending changes.
+// Restart restarts the chosen nodes one at a time or, with no choice, those with
+// pending changes. A provider would restart them all at once, or cut their power.
 // It stops at the first that does not come back, and returns how many did.
-func (r Restart) Run(ctx context.Context, names []string) (int, error) {
-	nodes, err := r.choose(ctx, names)
+func (w *Work) Restart(ctx context.Context, selection Selection) (int, error) {
+	targets, err := w.restartTargets(ctx, selection)
 	if err != nil {
 		return 0, err
 	}
-	// All at once, since a node may need the others to come up.
-	for _, node := range nodes {
-		if !node.running {
-			fmt.Fprintf(r.Log, "%s: starting the VM\n", node.Hostname)
-			if err := r.Proxmox.Start(ctx, node.vm, r.timeout()); err != nil {
-				return 0, fmt.Errorf("%s: the VM did not start: %w; once that is mended, run this again", node.Name, err)
+	if w.DryRun {
+		for _, t := range targets {
+			w.board.Printf("Would restart %s.", t.Name)
+		}
+		return 0, nil
+	}
+	if err := w.start(ctx, targets); err != nil {
+		return 0, err
+	}
+	for done, t := range targets {
+		if t.isOff || t.isCordoned {
+			err = w.resume(ctx, t.Node)
+		} else {
+			err = w.inTurn(ctx, w.via(t.Node), t.Node, func() error { return w.restart(ctx, t) })
+		}
+		if err != nil {
+			return done, fmt.Errorf("%s: %w; once that is mended, run cdk3s restart %[1]s", t.Name, err)
+		}
+	}
+	return len(targets), nil
+}
+
+// start starts all that are off at once, since a node may need the others to come up.
+func (w *Work) start(ctx context.Context, targets []target) error {
+	for _, t := range targets {
+		if t.isOff {
+			w.board.Say(t.Hostname, "starting the VM")
+			if err := w.client.Start(ctx, t.vm, w.readyTimeout()); err != nil {
+				return fmt.Errorf("%s: the VM did not start: %w; once that is mended, run this again", t.Name, err)
 			}
 		}
 	}
-	for done, node := range nodes {
-		if err := r.restart(ctx, node); err != nil {
-			return done, fmt.Errorf("%s: %w; once that is mended, run cdk3s restart %[1]s", node.Name, err)
-		}
-	}
-	return len(nodes), nil
+	return nil
 }
 
-func (r Restart) choose(ctx context.Context, names []string) ([]target, error) {
-	known := node.Names(r.Nodes)
-	for _, name := range names {
-		if !slices.Contains(known, name) {
-			return nil, fmt.Errorf("there is no node %q; %s", name, suggest.Remedy(name, known))
-		}
-	}
-	var off, chosen []target
-	for _, node := range r.Nodes {
-		wanted := slices.Contains(names, node.Name)
-		if !wanted && (len(names) > 0 || node.Skipped) {
-			continue
-		}
-		vm, err := r.vmOf(node)
-		if err != nil {
+func (w *Work) restartTargets(ctx context.Context, selection Selection) ([]target, error) {
+	onlyPending := selection.onlyPending || selection.isEmpty()
+	if selection.isEmpty() {
+		if err := w.needProxmox("restart with no node named"); err != nil {
 			return nil, err
 		}
-		pending, err := r.Proxmox.HasPending(ctx, vm)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", node.Name, err)
-		}
-		running, err := r.Proxmox.IsRunning(ctx, vm)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", node.Name, err)
-		}
-		stopped := fmt.Sprintf("%s: %s is stopped; start it with: cdk3s restart %[1]s", node.Name, vm)
+		selection.All = true
+	}
+	nodes, err := w.choose(selection, nil)
+	if err != nil {
+		return nil, err
+	}
+	isGroup := selection.isGroup() && !onlyPending
+	if isGroup {
+		nodes = w.stillDue("restart", nodes)
+	}
+	var first, rest []target
+	for _, n := range nodes {
+		t, pending, err := w.targetOf(ctx, n)
+		stopped := fmt.Sprintf("%s: %s is stopped; start it with: cdk3s restart %[1]s", n.Name, t.vm)
 		switch {
-		case wanted && !running:
-			off = append(off, target{node, vm, running})
-		case wanted || pending && running:
-			chosen = append(chosen, target{node, vm, running})
-		case pending:
+		case err != nil:
+			return nil, err
+		case t.isOff && !onlyPending:
+			first = append(first, t)
+		case t.isOff && pending:
 			return nil, errors.New(stopped)
-		case !running:
-			fmt.Fprintln(r.Log, "warning: "+stopped)
+		case t.isOff:
+			w.board.Printf("warning: %s", stopped)
+		case pending || !onlyPending:
+			rest = append(rest, t)
+		case w.nodes[n.Hostname].ours("held") != "":
+			t.isCordoned = true
+			first = append(first, t)
 		}
+	}
+	if isGroup {
+		err = w.mark(ctx, "restart", nodes)
 	}
 	// No other node may go while one is down.
-	return append(off, chosen...), nil
+	return append(first, rest...), err
 }
 
-func (r Restart) vmOf(node spec.Node) (*pveclient.Guest, error) {
-	switch vms := r.VMs[node.Name]; len(vms) {
-	case 0:
-		return nil, fmt.Errorf("no VM named %s is at %s on a host that is up; start its host, or apply the description first", node.Hostname, node.Address)
-	case 1:
-		return vms[0], nil
-	default:
-		return nil, fmt.Errorf("%s has twins: %s; cdk3s doctor says how to keep one", node.Name, vms)
+func (w *Work) targetOf(ctx context.Context, n spec.Node) (t target, pending bool, err error) {
+	if t.Node = n; w.client == nil {
+		return t, false, nil
 	}
-}
-
-func (r Restart) timeout() time.Duration {
-	return time.Duration(r.Cluster.Operations.ReadyTimeoutSeconds) * time.Second
-}
-
-func (r Restart) restart(ctx context.Context, node target) error {
-	if !node.running {
-		return r.step(ctx, scripts.Resume, node.Node)
+	if t.vm, err = w.vmOf(n); err != nil {
+		return t, false, err
 	}
-	if err := r.step(ctx, scripts.Hold, node.Node); err != nil {
+	settings, err := w.client.Settings(ctx, t.vm)
+	running := false
+	if err == nil {
+		running, err = w.client.IsRunning(ctx, t.vm)
+	}
+	if t.isOff = !running; err != nil {
+		return t, false, fmt.Errorf("%s: %w", n.Name, err)
+	}
+	return t, slices.ContainsFunc(settings, pveclient.Setting.IsPending), nil
+}
+
+func (w *Work) restart(ctx context.Context, t target) error {
+	if err := w.onItself(ctx, scripts.Hold, t.Node, nil); err != nil {
 		return err
 	}
-	fmt.Fprintf(r.Log, "%s: restarting the VM\n", node.Hostname)
-	if err := r.Proxmox.Reboot(ctx, node.vm, r.timeout()); err != nil {
+	w.board.Say(t.Hostname, "restarting the VM")
+	if err := w.reboot(ctx, t); err != nil {
 		return fmt.Errorf("the VM did not restart: %w", err)
 	}
-	return r.step(ctx, scripts.Resume, node.Node)
+	return w.resume(ctx, t.Node)
 }
 
-// step runs on the node if it is a controller, and otherwise on the first.
-func (r Restart) step(ctx context.Context, step scripts.Step, about spec.Node) error {
-	cluster := node.Cluster{Cluster: r.Cluster, Nodes: r.Nodes}
-	via := about
-	if !about.IsController() {
-		via = cluster.Live(node.Controller)[0]
+// reboot goes through Proxmox where it can, since only that applies pending changes.
+func (w *Work) reboot(ctx context.Context, t target) error {
+	if t.vm != nil {
+		return w.client.Reboot(ctx, t.vm, w.readyTimeout())
 	}
-	values := cluster.Standalone(node.RoleOf(about))
-	values["node"], values["hostname"] = about.Name, about.Hostname
-	return runScript(ctx, r.Cluster.SSH, via.Address, r.Log, step.Script(values))
+	boot := func() string {
+		answers, _ := w.inspect(ctx, w.id, []spec.Node{t.Node})
+		return answers[t.Name]["boot"]
+	}
+	before := boot()
+	if _, err := w.run(ctx, t.Node, nil, "systemd-run --quiet --on-active=1 --timer-property=AccuracySec=1 systemctl reboot"); err != nil {
+		return err
+	}
+	for deadline := time.Now().Add(w.readyTimeout()); time.Now().Before(deadline); {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(2 * time.Second):
+		}
+		if now := boot(); now != "" && now != before {
+			return nil
+		}
+	}
+	return fmt.Errorf("it is not back after %.0f s", w.readyTimeout().Seconds())
 }

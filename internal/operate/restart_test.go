@@ -36,13 +36,18 @@ type list = []string
 // restart is one run of the command on a healthy cluster with these changes.
 type restart struct {
 	name, skip string
-	args       list
-	pending    []int
-	change     func(*fakepve.Cluster)
+	// command is restart unless it is set.
+	command string
+	args    list
+	pending []int
+	change  func(*fakepve.Cluster)
 	// timeoutSeconds is operations.readyTimeoutSeconds.
 	timeoutSeconds int
 	// failing is the step that fails, as did has it.
 	failing string
+	// nodes is the API's list, and withTurns adds the turns and the marks to did.
+	nodes     string
+	withTurns bool
 	// did lists the steps and the reboots, in order.
 	did    list
 	status int
@@ -93,9 +98,24 @@ func (r restart) run(t *testing.T) {
 	diary := diary{proxmox: fakepve.Serve(t, r.cluster())}
 	nodes := fakessh.Serve(t, fakessh.Hosts{Run: func(command fakessh.Command) (string, int) {
 		script := command.Stdin
+		switch value(script, "step") {
+		case "": // A journal.
+			return "", 0
+		case "inspect":
+			return "serving true\n", 0
+		case "survey":
+			return "---\n" + cmp.Or(r.nodes, `{"items": []}`), 0
+		case "take-turn", "end-turn", "mark":
+			if !r.withTurns {
+				return "", 0
+			}
+		}
 		step := fmt.Sprintf("%s %s %s as %s on %s", value(script, "step"), value(script, "role"), value(script, "node"), value(script, "hostname"), command.Address)
 		if diary.add(step); step == r.failing {
 			return "the script's own words\n", 1
+		}
+		if value(script, "step") == "patch" && value(script, "node") == "app2" {
+			return "k3s-app2: patch: needs a restart\n", 0
 		}
 		return "", 0
 	}})
@@ -104,7 +124,7 @@ func (r restart) run(t *testing.T) {
 		t.Fatal(err)
 	}
 	var output strings.Builder
-	status := cli.Run(append(list{"restart"}, r.args...), nil, &output, &output)
+	status := cli.Run(append(list{cmp.Or(r.command, "restart")}, r.args...), nil, &output, &output)
 	if status != r.status || !strings.Contains(output.String(), r.says) {
 		t.Errorf("got exit status %d and:\n%s\nwant %d and %q", status, &output, r.status, r.says)
 	}
@@ -184,9 +204,9 @@ func TestRestartStopsAtTheFirstFailure(t *testing.T) {
 	for _, r := range []restart{
 		{
 			name: "the drain", failing: steps[0], did: steps[:1],
-			says: "the script's own words\ncdk3s: app1: the step on 192.0.2.10 failed (Process exited with status 1); once that is mended, run cdk3s restart app1",
+			says: "the script's own words\ncdk3s: app1: the step on controller ended without saying why; once that is mended, run cdk3s restart app1",
 		},
-		{name: "the wait for Ready", failing: steps[2], did: steps, says: "app1: the step on 192.0.2.10 failed"},
+		{name: "the wait for Ready", failing: steps[2], did: steps, says: "app1: the step on controller ended"},
 		{
 			name: "no privilege", change: func(c *fakepve.Cluster) { c.Privileges["/vms/120"] = list{"VM.Audit"} }, did: steps[:2],
 			says: "Permission check failed (/vms/120, VM.PowerMgmt)",

@@ -26,7 +26,11 @@ const dialTimeout = 10 * time.Second
 func runScript(ctx context.Context, settings spec.SSH, host string, log io.Writer, script string) error {
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
-	client, err := await(ctx, settings, host)
+	way, err := newRoute(ctx, settings, dialTimeout)
+	var client *ssh.Client
+	if err == nil {
+		client, err = way.await(ctx, host)
+	}
 	if err == nil {
 		err = run(client, host, log, script)
 	}
@@ -48,32 +52,61 @@ func run(client *ssh.Client, host string, log io.Writer, script string) error {
 	return nil
 }
 
-// await keeps trying, as the host may be starting.
-func await(ctx context.Context, settings spec.SSH, host string) (*ssh.Client, error) {
-	target, err := clientConfig(ctx, settings.User, settings.PrivateKeyFile)
+// route is the way to the nodes: direct, or through one login to the bastion.
+type route struct {
+	settings spec.SSH
+	config   *ssh.ClientConfig
+	dial     dialer
+	// patience is how long one attempt at a login may take.
+	patience time.Duration
+}
+
+func newRoute(ctx context.Context, settings spec.SSH, patience time.Duration) (*route, error) {
+	config, err := clientConfig(ctx, settings.User, settings.PrivateKeyFile)
 	if err != nil {
 		return nil, err
 	}
-	dial := (&net.Dialer{}).DialContext
+	r := &route{settings: settings, config: config, dial: (&net.Dialer{}).DialContext, patience: patience}
 	if bastion := settings.Bastion; bastion != nil {
 		config, err := clientConfig(ctx, bastion.User, bastion.PrivateKeyFile)
 		if err != nil {
 			return nil, err
 		}
-		jump, err := logIn(ctx, dial, bastion.Host, bastion.Port, config)
+		jump, err := r.logInAs(ctx, bastion.Host, bastion.Port, config)
 		if err != nil {
 			return nil, fmt.Errorf("cannot log in to the bastion %s: %w", bastion.Host, err)
 		}
-		dial = jump.DialContext
+		r.dial = jump.DialContext
 	}
-	deadline := time.Now().Add(time.Duration(settings.TimeoutSeconds) * time.Second)
+	return r, nil
+}
+
+// glance makes one attempt at a script that only reads, and gives its output.
+func (r *route) glance(ctx context.Context, host, script string) (string, error) {
+	ctx, hangUp := context.WithTimeout(ctx, readTimeout)
+	defer hangUp()
+	client, err := r.logIn(ctx, host)
+	if err != nil {
+		return "", err
+	}
+	output := &transcript{}
+	err = run(client, host, output, script)
+	if _, cause, _ := output.failure(); err != nil && cause != "" {
+		err = errors.New(cause)
+	}
+	return output.text(), err
+}
+
+// await keeps trying, as the host may be starting.
+func (r *route) await(ctx context.Context, host string) (*ssh.Client, error) {
+	deadline := time.Now().Add(time.Duration(r.settings.TimeoutSeconds) * time.Second)
 	for {
-		client, err := logIn(ctx, dial, host, settings.Port, target)
+		client, err := r.logIn(ctx, host)
 		if err == nil {
 			return client, nil
 		}
 		if time.Now().After(deadline) {
-			return nil, fmt.Errorf("cannot log in to %s within %d s: %w", host, settings.TimeoutSeconds, err)
+			return nil, fmt.Errorf("cannot log in to %s within %d s: %w", host, r.settings.TimeoutSeconds, err)
 		}
 		select {
 		case <-ctx.Done():
@@ -85,11 +118,15 @@ func await(ctx context.Context, settings spec.SSH, host string) (*ssh.Client, er
 
 type dialer func(ctx context.Context, network, address string) (net.Conn, error)
 
-func logIn(ctx context.Context, dial dialer, host string, port int, config *ssh.ClientConfig) (*ssh.Client, error) {
-	attempt, cancel := context.WithTimeout(ctx, dialTimeout)
+func (r *route) logIn(ctx context.Context, host string) (*ssh.Client, error) {
+	return r.logInAs(ctx, host, r.settings.Port, r.config)
+}
+
+func (r *route) logInAs(ctx context.Context, host string, port int, config *ssh.ClientConfig) (*ssh.Client, error) {
+	attempt, cancel := context.WithTimeout(ctx, r.patience)
 	defer cancel()
 	address := net.JoinHostPort(host, strconv.Itoa(port))
-	connection, err := dial(attempt, "tcp", address)
+	connection, err := r.dial(attempt, "tcp", address)
 	if err != nil {
 		return nil, err
 	}

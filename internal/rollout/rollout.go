@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/hashicorp/terraform-cdk-go/cdktf"
 
 	"github.com/cdk3s/cdk3s/constructs/machine"
 	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/internal/inventory"
 	"github.com/cdk3s/cdk3s/internal/node"
 	"github.com/cdk3s/cdk3s/internal/proxmox/pve"
 	"github.com/cdk3s/cdk3s/internal/tf"
@@ -77,6 +79,9 @@ func Add(scope constructs.Construct, prefix string, resolved spec.Resolved, make
 	}
 	r.local("scripts", r.scripts)
 	r.addOutputs()
+	vmType, _, _ := strings.Cut(r.Machines[0].ResourceAddress, ".")
+	entry := inventory.NewEntry(resolved.Cluster, *scope.Node().Path(), prefix, maker.Name(), vmType)
+	r.blocks.Note(inventory.Path(prefix, r.Name, inventory.ClusterSection), entry.Fields())
 	return r, nil
 }
 

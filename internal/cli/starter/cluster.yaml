@@ -11,9 +11,9 @@ k3s:
   # disable: [traefik]
 
 proxmox:
-  # telmate or bpg. It cannot change later.
-  provider: telmate
-  # Without this, PM_API_URL (telmate) or PROXMOX_VE_ENDPOINT (bpg) applies.
+  # bpg or telmate. It cannot change later.
+  provider: bpg
+  # Without this, PROXMOX_VE_ENDPOINT (bpg) or PM_API_URL (telmate) applies.
   # endpoint: https://pve.example.org:8006
   hosts: [pve]
   # The VMID of a Debian or Ubuntu cloud-init template.

@@ -46,6 +46,11 @@ func Manifests(c spec.Cluster) map[string]string {
 	return manifests
 }
 
+// NameOf gives the add-on's name for a manifest's.
+func NameOf(file string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(file, "cdk3s-"), "addon-")
+}
+
 func render(t *template.Template, network spec.Network) string {
 	var text strings.Builder
 	must(t.Execute(&text, network))

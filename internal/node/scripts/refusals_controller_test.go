@@ -198,7 +198,7 @@ var controllerRefusals = []refusal{
 	{
 		name: "a peer is down", step: scripts.Hold, from: controller, says: "another controller is down",
 		arrange: func(s *scene) { s.down(thirdAddress) },
-		at:      []string{"|| require_restart_is_safe"},
+		at:      []string{"controller ] || require_restart_is_safe"},
 	},
 	{
 		name: "k3s does not stop", step: scripts.Change, from: controller, says: "k3s did not stop",

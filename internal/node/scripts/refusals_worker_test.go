@@ -93,7 +93,7 @@ var workerRefusals = []refusal{
 	{
 		name: "pods stay", step: scripts.Hold, from: changingWorker, says: "its pods did not leave",
 		arrange: func(s *scene) { s.node(app).Budget = true },
-		at:      []string{"|| fail_to_drain"},
+		at:      []string{"hold: fail_to_drain"},
 	},
 	{
 		name: "kubelet stays away", step: scripts.Resume, from: changingWorker, says: "no further node is restarted",

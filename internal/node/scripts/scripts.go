@@ -40,6 +40,15 @@ const (
 	CheckDisks    Step = "check-disks"
 	Verify        Step = "verify"
 	Release       Step = "release"
+	Inspect       Step = "inspect"
+	Survey        Step = "survey"
+	TakeTurn      Step = "take-turn"
+	RenewTurn     Step = "renew-turn"
+	EndTurn       Step = "end-turn"
+	Mark          Step = "mark"
+	NoteRebuild   Step = "note-rebuild"
+	Patch         Step = "patch"
+	Snapshot      Step = "snapshot"
 )
 
 // Part is one file of a step, without its comments and source lines.

@@ -28,10 +28,14 @@ func (e *exam) checkSetByHand() {
 			continue
 		}
 		e.checkDeletable(vm, jobs)
-		if takesEdits(node) {
+		if e.isRebuilt(node) && e.configOf(vm).isOn("protection") {
+			e.reportUndeletable(vm, "%s is protected; to rebuild %s, first run: qm set %d --protection 0", vm, node.Name, vm.VMID)
+		}
+		if takesEdits(node) && !e.isRebuilt(node) {
 			_, field := e.poolOf(node)
 			e.checkHAGroup(vm)
 			e.checkCards(node, vm, field)
+			e.checkUnguardedDisks(node, vm, field)
 			e.checkDataSlots(node, vm, field)
 		}
 	}
@@ -54,7 +58,7 @@ func (e *exam) checkLeaving(stored storedVM, vm *pveclient.Guest, jobs []replica
 	}
 	e.checkDeletable(vm, jobs)
 	if e.configOf(vm).isOn("protection") {
-		e.Warnf("proxmox", "%s is no longer described, but it is protected; if it is to go, first run: qm set %d --protection 0", vm, vm.VMID)
+		e.reportUndeletable(vm, "%s is no longer described, but it is protected; if it is to go, first run: qm set %d --protection 0", vm, vm.VMID)
 	}
 }
 
@@ -63,11 +67,11 @@ func (e *exam) checkLeaving(stored storedVM, vm *pveclient.Guest, jobs []replica
 func (e *exam) checkDeletable(vm *pveclient.Guest, jobs []replicationJob) {
 	const warning = "Telmate cannot delete %s, which %s; before you remove or rebuild its node, run: %s"
 	if e.failsOnHA(vm) {
-		e.Warnf("proxmox", warning, vm, "is under HA", fmt.Sprint("ha-manager remove vm:", vm.VMID))
+		e.reportUndeletable(vm, warning, vm, "is under HA", fmt.Sprint("ha-manager remove vm:", vm.VMID))
 	}
 	for _, job := range jobs {
 		if job.Guest == vm.VMID {
-			e.Warnf("proxmox", warning, vm, "is replicated", "pvesr delete "+job.ID)
+			e.reportUndeletable(vm, warning, vm, "is replicated", "pvesr delete "+job.ID)
 		}
 	}
 }

@@ -48,7 +48,7 @@ func (e *exam) checkCapacity() {
 		case e.hasZFS(name) && wanted[name] <= e.unassignedMiB(h):
 			e.Warnf("proxmox.hosts", "the VMs take %d MiB more on %s, which has %d MiB free; that is enough only if ZFS gives up its cache there", wanted[name], name, free)
 		default:
-			e.ErrorOnce("proxmox.hosts", "too little memory: the VMs take %d MiB more on %s, which has %d MiB free; lower memoryMiB, or add a host", wanted[name], name, free)
+			e.reportShortage("proxmox.hosts", "too little memory: the VMs take %d MiB more on %s, which has %d MiB free; lower memoryMiB, or add a host", wanted[name], name, free)
 		}
 	}
 }

@@ -71,6 +71,16 @@ func TestWhatClonesInherit(t *testing.T) {
 	})
 }
 
+func TestAPoolsOwnSource(t *testing.T) {
+	other := vms{9005: fakepve.Template("pve2", "shared:9005/base-9005-disk-0.raw,size=3G")}
+	runAll(t, []visit{
+		{name: "a template", edit: app("template: 9005"), vms: other},
+		{name: "that is absent", edit: app("template: 9005"), fails: list{"workers.app.template: there is no template 9005"}},
+		{name: "on another host", edit: append(app("template: 9005"), "telmate", "bpg"), vms: other, fails: list{"set workers.app.templateHost: pve2"}},
+		{name: "on its host", edit: append(app("template: 9005, templateHost: pve2"), "telmate", "bpg"), vms: other},
+	})
+}
+
 func TestManyClonesOnASharedStorage(t *testing.T) {
 	many := list{"count: 2", "count: 4, memoryMiB: 1024, storage: shared"}
 	runAll(t, []visit{

@@ -23,7 +23,7 @@ func (e *exam) checkChangedDisks() {
 	}
 	for _, node := range e.Nodes {
 		vm := e.own[node.Name]
-		if vm == nil || node.AdoptedFrom != "" {
+		if vm == nil || node.AdoptedFrom != "" || e.isRebuilt(node) || e.Plan != nil && node.Skipped {
 			continue
 		}
 		for i, disk := range disksOf(node) {

@@ -27,6 +27,12 @@ type Subject struct {
 	spec.Resolved
 	// State does not exist where it is not local, or cannot be read.
 	State tfstate.State
+	// Prefix starts the names of the cluster's resources.
+	Prefix string
+	// IsAlone says that the stack has no other VMs than the cluster's.
+	IsAlone bool
+	// Plan is nil for the doctor's own run.
+	Plan *Plan
 }
 
 // Report is what Check found.
@@ -34,6 +40,8 @@ type Report struct {
 	Problems spec.Problems
 	// Existing counts the nodes whose VMs are there already.
 	Existing int
+	// QueuesClones says that more VMs would be made at once than a storage's lock lets through.
+	QueuesClones bool
 }
 
 // Check holds a description against the cluster. An error means that the API
@@ -54,7 +62,7 @@ func Check(ctx context.Context, client *pveclient.Client, subject Subject) (Repo
 			return Report{Problems: e.problems[:found]}, e.err
 		}
 	}
-	return Report{Problems: e.problems, Existing: len(e.own)}, nil
+	return Report{Problems: e.problems, Existing: len(e.own), QueuesClones: e.queuesClones}, nil
 }
 
 // exam is one run of the checks.
@@ -69,9 +77,12 @@ type exam struct {
 	problems spec.Problems
 
 	// hosts has those that are online.
-	hosts  map[string]*host
-	guests pveclient.Guests
-	stored []storedVM
+	hosts        map[string]*host
+	guests       pveclient.Guests
+	stored       []storedVM
+	instances    map[string]tfstate.Instance
+	strangers    []string
+	queuesClones bool
 	// own has the VMs that exist already, by their node's name.
 	own     map[string]*pveclient.Guest
 	configs map[int]vmConfig
@@ -139,7 +150,11 @@ func takesEdits(node spec.Node) bool { return node.AdoptedFrom == "" && !node.Sk
 
 // newNodes are those whose VMs an apply would make, on hosts that can be asked.
 func (e *exam) newNodes() []spec.Node {
-	return slices.DeleteFunc(slices.Clone(e.Nodes), func(n spec.Node) bool { return e.own[n.Name] != nil || e.hosts[n.Host] == nil })
+	return slices.DeleteFunc(slices.Clone(e.Nodes), func(n spec.Node) bool { return e.own[n.Name] != nil && !e.isRebuilt(n) || e.hosts[n.Host] == nil })
+}
+
+func (e *exam) isRebuilt(node spec.Node) bool {
+	return e.Plan != nil && slices.Contains(e.Plan.Deleted, e.resourceOf(node))
 }
 
 // poolOf returns a node's pool as it was written, and the pool's field.

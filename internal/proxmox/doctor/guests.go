@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"context"
 	"slices"
 	"strings"
 
@@ -10,19 +9,6 @@ import (
 	"github.com/cdk3s/cdk3s/constructs/spec"
 	"github.com/cdk3s/cdk3s/internal/proxmox/pveclient"
 )
-
-// OwnVMs finds the VMs that have each node's name and address, by the node's
-// name. More than one are twins.
-func OwnVMs(ctx context.Context, client *pveclient.Client, cluster spec.Resolved) (map[string]pveclient.Guests, error) {
-	e := newExam(ctx, client, Subject{Resolved: cluster})
-	e.readHosts()
-	e.readGuests()
-	own := map[string]pveclient.Guests{}
-	for _, node := range e.Nodes {
-		own[node.Name] = slices.DeleteFunc(slices.Clone(e.guests), func(guest *pveclient.Guest) bool { return !e.isOwn(node, guest) })
-	}
-	return own, e.err
-}
 
 // vmConfig is a VM's settings, where Proxmox mixes strings and numbers.
 type vmConfig map[string]any
@@ -78,6 +64,7 @@ func (e *exam) addressOf(guest *pveclient.Guest) string {
 
 func (e *exam) readGuests() {
 	e.guests = get[pveclient.Guests](e, "/cluster/resources?type=vm", "vmid", "node", "type")
+	e.guests = slices.DeleteFunc(e.guests, func(guest *pveclient.Guest) bool { return e.Plan.dropsVM(guest.VMID) })
 	for _, guest := range e.guests {
 		if guest.Name == "" {
 			config := e.configOf(guest)

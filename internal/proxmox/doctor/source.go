@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -18,8 +17,8 @@ var driveSlot = regexp.MustCompile(`^(scsi|virtio|sata|ide|efidisk|tpmstate)\d+$
 // checkSource checks what new VMs would be made from.
 func (e *exam) checkSource() {
 	for _, node := range e.newNodes() {
-		if e.Config.Image != nil {
-			e.checkImage(node.Host)
+		if node.Image != nil {
+			e.checkImage(node)
 			e.checkTagsAtCreation(node)
 		} else if template, field := e.templateOf(node); template != nil {
 			e.checkReach(node, template, field)
@@ -30,29 +29,38 @@ func (e *exam) checkSource() {
 	}
 }
 
-func (e *exam) checkImage(host string) {
-	if e.client.Major == 8 && e.client.Minor < 4 {
-		e.ErrorOnce("proxmox.image", "Proxmox VE 8.%d cannot import a disk image through its API; upgrade to 8.4, or use a template", e.client.Minor)
+// sourceSection is where a node's template or image was written.
+func (e *exam) sourceSection(node spec.Node) string {
+	if pool, field := e.poolOf(node); pool.Template != 0 || pool.Image != nil {
+		return field
 	}
-	name := cmp.Or(e.Config.Image.Storage, pve.DefaultImageStorage)
+	return "proxmox"
+}
+
+func (e *exam) checkImage(node spec.Node) {
+	host, field := node.Host, e.sourceSection(node)+".image"
+	if e.client.Major == 8 && e.client.Minor < 4 {
+		e.ErrorOnce(field, "Proxmox VE 8.%d cannot import a disk image through its API; upgrade to 8.4, or use a template", e.client.Minor)
+	}
+	name := node.Image.Storage
 	// Datastore.Allocate deletes the download in a destroy.
 	e.need("/storage/"+name, "Datastore.AllocateTemplate", "Datastore.Allocate")
 	if !e.has("/", "Sys.Audit") || !e.has("/", "Sys.Modify") {
 		e.need("/nodes/"+host, "Sys.AccessNetwork")
 	}
-	e.storageFor("proxmox.image.storage", host, name, "import")
+	e.storageFor(field+".storage", host, name, "import")
 }
 
-func (e *exam) templateID(node spec.Node) (id int, field string) {
-	if e.Config.Template != 0 {
-		return e.Config.Template, "proxmox.template"
-	}
-	return e.Config.Templates[node.Host], "proxmox.templates." + node.Host
+func (e *exam) isPerHost(node spec.Node) bool {
+	return e.sourceSection(node) == "proxmox" && e.Config.Template == 0
 }
 
 // templateOf returns nil for a template that cannot be looked into.
 func (e *exam) templateOf(node spec.Node) (template *pveclient.Guest, field string) {
-	id, field := e.templateID(node)
+	id, field := node.Template, e.sourceSection(node)+".template"
+	if e.isPerHost(node) {
+		field += "s." + node.Host
+	}
 	path := vmPath(id)
 	if e.need(path, "VM.Clone"); !e.need(path, "VM.Audit") {
 		return nil, field
@@ -85,12 +93,12 @@ func (e *exam) otherTemplates() string {
 
 // checkReach checks that the provider can clone the template to a node's host.
 func (e *exam) checkReach(node spec.Node, template *pveclient.Guest, field string) {
-	if e.BPG && e.Config.Template == 0 && template.Node != node.Host {
+	if e.BPG && e.isPerHost(node) && template.Node != node.Host {
 		e.ErrorOnce(field, "template %d is on %s, not on %s; give each host its own, or set template and templateHost", template.VMID, template.Node, node.Host)
 		return
 	}
-	if holder := cmp.Or(e.Config.TemplateHost, e.Config.Hosts[0]); e.BPG && e.Config.Template != 0 && template.Node != holder {
-		e.ErrorOnce(field, "template %d is on %s, not on %s; set proxmox.templateHost: %[2]s", template.VMID, template.Node, holder)
+	if e.BPG && template.Node != node.TemplateHost {
+		e.ErrorOnce(field, "template %d is on %s, not on %s; set %sHost: %[2]s", template.VMID, template.Node, node.TemplateHost, field)
 		return
 	}
 	if e.BPG && template.Node == node.Host {

@@ -2,9 +2,11 @@ package doctor
 
 import (
 	"encoding/json"
+	"fmt"
 	"path"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/cdk3s/cdk3s/constructs/spec"
 	"github.com/cdk3s/cdk3s/internal/describe/usertext"
@@ -21,6 +23,7 @@ type storedVM struct {
 }
 
 func (e *exam) readState() {
+	e.instances = e.State.Instances()
 	for _, resource := range e.State.Resources {
 		if resource.Mode != "managed" || resource.Type != telmateType && resource.Type != bpgType {
 			continue
@@ -37,18 +40,30 @@ func (e *exam) readState() {
 				e.Errorf("backend", "cannot read the VMID of %s in the state; put back a whole copy of the state", vm.address)
 				continue
 			}
-			vm.name = attributes.Name
-			e.stored = append(e.stored, vm)
+			if vm.name = attributes.Name; e.isNodes(resource.Name, vm) {
+				e.stored = append(e.stored, vm)
+			}
 		}
 	}
+}
+
+// isNodes tells the VM of a node, also of one that is to leave, from others in the state.
+func (e *exam) isNodes(name string, vm storedVM) bool {
+	node, hasPrefix := strings.CutPrefix(name, e.Prefix)
+	hasDeparture := func(role string) bool {
+		_, has := e.instances[fmt.Sprintf("terraform_data.%sk3s_leave_%s[%q]", e.Prefix, role, node)]
+		return has
+	}
+	return e.IsAlone || hasPrefix && (hasDeparture("worker") || hasDeparture("controller")) ||
+		slices.ContainsFunc(e.Nodes, func(node spec.Node) bool { return e.isStoredFor(node, vm) })
 }
 
 // resourceOf is the address of a node's VM in the stack.
 func (e *exam) resourceOf(node spec.Node) string {
 	if e.BPG {
-		return bpgType + "." + node.Name
+		return bpgType + "." + e.Prefix + node.Name
 	}
-	return telmateType + "." + node.Name
+	return telmateType + "." + e.Prefix + node.Name
 }
 
 // An adopted VM keeps its old address until the first apply.
@@ -83,6 +98,7 @@ func (e *exam) checkStrangers() {
 		node := e.Nodes[at]
 		switch _, field := e.poolOf(node); {
 		case guest.IsVM() && isNamed(guest, node.Hostname):
+		case e.addressOf(guest) == node.Address && e.isRebuilt(node):
 		case e.addressOf(guest) == node.Address:
 			e.Errorf(field, "%s is %s, which is named %s; name it back with: qm set %d --name %s", node.Name, guest, guest.Name, guest.VMID, node.Hostname)
 		default:
@@ -92,6 +108,7 @@ func (e *exam) checkStrangers() {
 }
 
 func (e *exam) reportStranger(field string, vm storedVM, stranger *pveclient.Guest) {
+	e.strangers = append(e.strangers, vm.address)
 	e.Errorf(field, "the state holds VMID %d as %s, but %s on %s has it now, and Terraform could destroy that; in the stack's folder, run: terraform state rm %s",
 		vm.vmid, vm.address, stranger.Name, stranger.Node, usertext.ShellWord(vm.address))
 }

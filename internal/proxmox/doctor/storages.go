@@ -91,11 +91,12 @@ func (e *exam) checkStorages() {
 	}
 	for _, place := range describe.SortedKeys(demands) {
 		d := demands[place]
-		if e.BPG && bool(d.storage.Shared) && d.vms > pve.ParallelClones {
-			e.Warnf(d.field, "%d new VMs would queue for the lock of the storage %s, and some may time out; apply with -parallelism=%d", d.vms, place, pve.ParallelClones)
+		queues := e.BPG && bool(d.storage.Shared) && d.vms > pve.ParallelClones
+		if e.queuesClones = e.queuesClones || queues; queues && e.Plan == nil {
+			e.Warnf(d.field, "%d new VMs would queue for the lock of the storage %s, and some may time out; use cdk3s apply, or -parallelism=%d", d.vms, place, pve.ParallelClones)
 		}
 		if float64(d.gib)*gib > d.storage.Avail {
-			e.ErrorOnce(d.field, "too little space: new disks take up to %d GiB, and %s has %d GiB free; use smaller disks or another storage",
+			e.reportShortage(d.field, "too little space: new disks take up to %d GiB, and %s has %d GiB free; use smaller disks or another storage",
 				d.gib, place, int(d.storage.Avail/gib))
 		}
 	}

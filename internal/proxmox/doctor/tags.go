@@ -60,8 +60,7 @@ func (e *exam) tagsOf(node spec.Node) []string {
 func (e *exam) tagsBefore(node spec.Node) []string {
 	vm := e.own[node.Name]
 	if vm == nil {
-		id, _ := e.templateID(node)
-		vm = e.guest(id)
+		vm = e.guest(node.Template)
 	}
 	if vm == nil {
 		return nil
@@ -74,7 +73,7 @@ func (e *exam) checkTagsAtCreation(node spec.Node) {
 	const privilege = "VM.Config.Options"
 	checksEarly := e.client.Major > 9 || e.client.Major == 9 && e.client.Minor >= 2
 	if checksEarly && len(e.tagsOf(node)) > 0 && e.Config.ResourcePool != "" && !e.holdsWithoutPool(privilege) {
-		e.ErrorOnce("proxmox.image", "Proxmox VE %d.%d checks a new VM's tags before it is in the pool, where %s has no say; "+
+		e.ErrorOnce(e.sourceSection(node)+".image", "Proxmox VE %d.%d checks a new VM's tags before it is in the pool, where %s has no say; "+
 			"set proxmox.omitOwnTag: true and no tags, or use a template", e.client.Major, e.client.Minor, e.client.Account)
 	}
 }

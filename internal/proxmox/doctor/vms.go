@@ -38,6 +38,7 @@ func (e *exam) checkHeld(node spec.Node, guest *pveclient.Guest) {
 		e.reportUnchecked(node, guest)
 	case e.storedFor(node).tainted && e.isHalfMade(node, guest):
 		e.Warnf(field, "%s is half made, and the next apply replaces it", guest)
+	case e.isRebuilt(node):
 	case node.AdoptedFrom == "" && guest.IsVM() && isNamed(guest, node.Hostname):
 		e.Errorf(field, "%s is %s, which is not at %s, and a node's address cannot change; undo the change, in the description or in Proxmox", node.Name, guest, node.Address)
 	case guest.VMID == node.VMID && e.addressOf(guest) != node.Address:
@@ -95,7 +96,7 @@ func (e *exam) warnOfDownHosts() {
 }
 
 func (e *exam) checkHiddenVMID(node spec.Node) {
-	if e.err != nil || node.VMID == 0 || e.guest(node.VMID) != nil {
+	if e.err != nil || node.VMID == 0 || e.Plan.dropsVM(node.VMID) || e.guest(node.VMID) != nil {
 		return
 	}
 	var taken bool

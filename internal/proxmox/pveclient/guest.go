@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/luthermonson/go-proxmox"
@@ -50,13 +49,29 @@ func (c *Client) IsTaken(ctx context.Context, vmid int) (bool, error) {
 	return false, err
 }
 
-// HasPending reports whether a change awaits a VM's restart.
-func (c *Client) HasPending(ctx context.Context, vm *Guest) (bool, error) {
-	type setting struct{ Pending, Delete *json.RawMessage }
-	path := vm.Path() + "/pending"
-	settings, err := Get[[]setting](ctx, c, path, "key")
-	if err == nil && len(settings) == 0 {
-		return false, fmt.Errorf("GET %s: the answer lists no setting at all", path)
+// Setting is one of a VM's, as it runs and as its next start will have it.
+type Setting struct {
+	Key                    string
+	Value, Pending, Delete *json.RawMessage
+}
+
+// IsPending reports whether a change of it awaits the VM's restart.
+func (s Setting) IsPending() bool { return s.Pending != nil || s.Delete != nil }
+
+// Running gives the value that the VM runs with.
+func (s Setting) Running() string {
+	if s.Value == nil {
+		return ""
 	}
-	return slices.ContainsFunc(settings, func(s setting) bool { return s.Pending != nil || s.Delete != nil }), err
+	return strings.Trim(string(*s.Value), `"`)
+}
+
+// Settings lists a VM's.
+func (c *Client) Settings(ctx context.Context, vm *Guest) ([]Setting, error) {
+	path := vm.Path() + "/pending"
+	settings, err := Get[[]Setting](ctx, c, path, "key")
+	if err == nil && len(settings) == 0 {
+		return nil, fmt.Errorf("GET %s: the answer lists no setting at all", path)
+	}
+	return settings, err
 }

@@ -47,12 +47,52 @@ func (c *Client) Start(ctx context.Context, vm *Guest, timeout time.Duration) er
 	return err
 }
 
-// runTask stands in for the library's Task, which panics on an odd ID or reply.
+// ShutDown presses the power button, and returns once the VM is off.
+func (c *Client) ShutDown(ctx context.Context, vm *Guest, timeout time.Duration) error {
+	return c.powerOff(ctx, vm, "shutdown", timeout)
+}
+
+// Stop cuts the power.
+func (c *Client) Stop(ctx context.Context, vm *Guest, timeout time.Duration) error {
+	return c.powerOff(ctx, vm, "stop", timeout)
+}
+
+func (c *Client) powerOff(ctx context.Context, vm *Guest, action string, timeout time.Duration) error {
+	if running, err := c.IsRunning(ctx, vm); !running {
+		return err
+	}
+	if err := c.runTask(ctx, vm, action, timeout); err != nil {
+		return err
+	}
+	off, err := poll(ctx, timeout, func() (bool, error) {
+		running, err := c.IsRunning(ctx, vm)
+		return !running, err
+	})
+	if err == nil && !off {
+		return fmt.Errorf("it still runs after %.0f s", timeout.Seconds())
+	}
+	return err
+}
+
+// Delete removes a stopped VM with its disks.
+func (c *Client) Delete(ctx context.Context, vm *Guest, timeout time.Duration) error {
+	var id string
+	if err := c.api.Delete(ctx, vm.Path(), &id); err != nil {
+		return err
+	}
+	return c.await(ctx, vm, id, timeout)
+}
+
 func (c *Client) runTask(ctx context.Context, vm *Guest, action string, timeout time.Duration) error {
 	var id string
 	if err := c.api.Post(ctx, vm.Path()+"/status/"+action, map[string]int{"timeout": int(timeout.Seconds())}, &id); err != nil {
 		return err
 	}
+	return c.await(ctx, vm, id, timeout)
+}
+
+// await stands in for the library's Task, which panics on an odd ID or reply.
+func (c *Client) await(ctx context.Context, vm *Guest, id string, timeout time.Duration) error {
 	if !strings.HasPrefix(id, "UPID:") {
 		return fmt.Errorf("cannot follow it: Proxmox gave the task %q", id)
 	}

@@ -28,6 +28,8 @@ type Settings struct {
 	// Endpoint and Insecure go before the environment.
 	Endpoint string
 	Insecure bool
+	// Token is user@realm!name=secret, where a program gives it to its provider.
+	Token string
 }
 
 // Client is a logged-in client.
@@ -55,7 +57,7 @@ func Connect(ctx context.Context, settings Settings) (*Client, error) {
 		names = bpg
 	}
 	origin, originErr := names.origin(settings.Endpoint)
-	account, login, loginErr := names.login()
+	account, login, loginErr := names.login(settings.Token)
 	if err := errors.Join(originErr, loginErr); err != nil {
 		return nil, err
 	}
@@ -115,12 +117,15 @@ func (v variables) origin(endpoint string) (string, error) {
 	return origin, nil
 }
 
-func (v variables) login() (account string, login proxmox.Option, err error) {
+func (v variables) login(token string) (account string, login proxmox.Option, err error) {
 	id, secret := os.Getenv("PM_API_TOKEN_ID"), os.Getenv("PM_API_TOKEN_SECRET")
 	form := "user@realm!name and the secret"
 	if v == bpg {
 		id, secret, _ = strings.Cut(os.Getenv(v.token), "=")
 		form = "user@realm!name=secret"
+	}
+	if token != "" {
+		id, secret, _ = strings.Cut(token, "=")
 	}
 	user, password := os.Getenv(v.user), os.Getenv(v.password)
 	switch {

@@ -18,7 +18,7 @@ import (
 var harmless = strings.Fields(`awk base64 cat chmod cmp cp cut find flock grep head install ln ls mkdir mv
 	readlink rm sed seq sha256sum sort tail timeout touch tr wc`)
 
-var builtins = strings.Fields(`. : [ break command continue echo eval exec exit export false printf read return
+var builtins = strings.Fields(`. : [ break cd command continue echo eval exec exit export false printf read return
 	set shift test trap true umask`)
 
 // wrappers run another command, whose name is the argument with this number.
@@ -47,7 +47,7 @@ var hostTools = sync.OnceValues(func() (map[string]string, error) {
 })
 
 var (
-	movedPath = regexp.MustCompile(`/(?:bin|dev/disk|dev/vd[a-z0-9]*|etc|home|mnt|root|run|sbin|srv|sys|usr|var)\b`)
+	movedPath = regexp.MustCompile(`/(?:bin|boot|dev/disk|dev/vd[a-z0-9]*|etc|home|mnt|proc|root|run|sbin|srv|sys|usr|var)\b`)
 	// /readyz is a path of the API.
 	unmovedPaths = []string{"/dev/null", "/readyz"}
 )

@@ -12,6 +12,9 @@ import (
 
 // stubs are the programs that the test answers for.
 var stubs = map[string]func(*Node, call) reply{
+	"apt-get":    func(n *Node, c call) reply { return n.act("apt-get " + c.last()) },
+	"dnf":        (*Node).unknown, // It is a Debian.
+	"dpkg":       func(*Node, call) reply { return reply{} },
 	"blkid":      (*Node).blkid,
 	"blockdev":   (*Node).blockdev,
 	"cloud-init": func(n *Node, c call) reply { return n.act("cloud-init " + c.flag("--name")) },
@@ -35,6 +38,9 @@ var stubs = map[string]func(*Node, call) reply{
 	"uname":      (*Node).uname,
 	"xfs_growfs": func(*Node, call) reply { return reply{} },
 }
+
+// Kernel is the one that a node runs.
+const Kernel = "6.1.0-9-amd64"
 
 // Boot is the time on a new node's clock, which only sleep moves on.
 var Boot = time.Date(2026, time.March, 1, 12, 0, 0, 0, time.UTC)
@@ -74,6 +80,8 @@ func (n *Node) uname(c call) reply {
 	switch c.last() {
 	case "-n":
 		return printed("%s\n", n.Hostname)
+	case "-r":
+		return printed("%s\n", Kernel)
 	case "-m":
 		return printed("%s\n", n.Machine)
 	}

@@ -45,6 +45,13 @@ func (s *Server) start(c call) (any, *failure) {
 	}), nil
 }
 
+func (s *Server) shutDown(c call) (any, *failure) {
+	return s.startTask(c, "qmshutdown", func() string {
+		c.vm.Running = false
+		return "OK"
+	}), nil
+}
+
 func (s *Server) task(c call) (any, *failure) {
 	upid := c.PathValue("upid")
 	t, known := s.tasks[upid]

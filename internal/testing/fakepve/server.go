@@ -103,6 +103,7 @@ func (s *Server) routes() http.Handler {
 		{"GET", vm + "/firewall/options", "VM.Audit", s.firewall},
 		{"GET", vm + "/status/current", "VM.Audit", s.status},
 		{"POST", vm + "/status/start", "VM.PowerMgmt", s.start},
+		{"POST", vm + "/status/shutdown", "VM.PowerMgmt", s.shutDown},
 		{"POST", vm + "/status/reboot", "VM.PowerMgmt", s.reboot},
 	} {
 		mux.HandleFunc(route.method+" "+apiPath+route.path, func(w http.ResponseWriter, r *http.Request) {

@@ -19,43 +19,51 @@ type Guard struct {
 	// Provisioners run on destroy, and need Resource.
 	Provisioners []tf.Provisioner        `json:"provisioner,omitempty"`
 	Resource     cdktf.TerraformResource `json:"-"`
-	Dynamic      map[string]Late         `json:"dynamic,omitempty"`
+	Dynamic      map[string]Late         `json:"-"`
 	// IgnoredUnlessSet has arguments that keep what a person has set outside
 	// Terraform, unless the program sets them by the time of synth. It needs Resource.
 	IgnoredUnlessSet map[string]func() bool `json:"-"`
+
+	// isSealed spares the calls to Node that look for a user's edits.
+	isSealed bool
 }
 
 // MarshalJSON leaves the provisioners out if the user has given the resource a
 // connection. Beside them, Terraform would let it refer to nothing but self.
 func (g Guard) MarshalJSON() ([]byte, error) {
-	if g.Provisioners != nil && (g.Resource.Connection() != nil || Override(g.Resource, "connection") != nil) {
+	var overrides Overrides
+	mayBeEdited := g.Resource != nil && !g.isSealed
+	if mayBeEdited {
+		overrides, _ = g.Resource.RawOverrides().(map[string]any)
+	}
+	if g.Provisioners != nil && mayBeEdited && (overrides["connection"] != nil || g.Resource.Connection() != nil) {
 		g.Provisioners = nil
 	}
-	if ignored := &g.Lifecycle.IgnoreChanges; g.IgnoredUnlessSet != nil && !ignored.All {
-		ignored.Arguments = slices.Concat(ignored.Arguments, g.unset())
+	if ignored := &g.Lifecycle.IgnoreChanges; !ignored.All {
+		ignored.Arguments = slices.Concat(ignored.Arguments, g.unset(overrides))
+	}
+	dynamic := map[string]tf.Dynamic{}
+	for name, late := range g.Dynamic {
+		dynamic[name] = late(overrides)
 	}
 	type fields Guard
-	return json.Marshal(fields(g))
+	return json.Marshal(struct {
+		fields
+		Dynamic map[string]tf.Dynamic `json:"dynamic,omitempty"`
+	}{fields(g), dynamic})
 }
 
-func (g Guard) unset() []string {
-	overrides, _ := g.Resource.RawOverrides().(map[string]any)
+func (g Guard) unset(overrides Overrides) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(g.IgnoredUnlessSet)), func(argument string) bool {
 		return g.IgnoredUnlessSet[argument]() || overrides[argument] != nil
 	})
 }
 
-// Override gives what the user has put over one of an element's arguments, or nil.
-func Override(element cdktf.TerraformElement, argument string) any {
-	overrides, _ := element.RawOverrides().(map[string]any)
-	return overrides[argument]
-}
+// Overrides has what the user has put over a resource's arguments.
+type Overrides = map[string]any
 
 // Late gives a dynamic block at synth, after the user's last edit of the resource.
-type Late func() tf.Dynamic
-
-// MarshalJSON writes the block.
-func (l Late) MarshalJSON() ([]byte, error) { return json.Marshal(l()) }
+type Late func(Overrides) tf.Dynamic
 
 // AddGuards puts guards beside resources that the scope has already. There, a
 // lifecycle or depends_on that a user sets is merged with them, and loses where
@@ -63,7 +71,9 @@ func (l Late) MarshalJSON() ([]byte, error) { return json.Marshal(l()) }
 func AddGuards(scope constructs.Construct, id string, guards map[tf.Address]Guard) {
 	b := New(scope, id)
 	b.merges = true
+	isSealed := IsSealed(cdktf.TerraformStack_Of(scope))
 	for address, guard := range guards {
+		guard.isSealed = isSealed
 		kind, name, _ := strings.Cut(string(address), ".")
 		b.at("resource", kind)[name] = guard
 	}

@@ -4,6 +4,7 @@ package tfblocks
 
 import (
 	"encoding/json"
+	"maps"
 	"strings"
 
 	"github.com/aws/constructs-go/constructs/v10"
@@ -50,6 +51,9 @@ func (b *Blocks) Output(ownerPath, name string, value tf.String, sensitive bool)
 	}
 	b.at(append([]string{"//", "outputs"}, strings.Split(ownerPath, "/")...)...)[name] = name
 }
+
+// Note puts fields at a path that Terraform does not read.
+func (b *Blocks) Note(path []string, fields map[string]any) { maps.Copy(b.at(path...), fields) }
 
 // Move adds a moved block, unless there is nothing to move. With CDKTF's own,
 // synth would fail wherever there is no program named terraform.

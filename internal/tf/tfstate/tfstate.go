@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/cdk3s/cdk3s/internal/describe/usertext"
@@ -24,6 +25,8 @@ type State struct {
 	// Exists is false where there is no file, and Blank true where it has no bytes.
 	Exists, Blank bool `json:"-"`
 
+	// Serial goes up with each write.
+	Serial    int
 	Outputs   map[string]struct{ Value json.RawMessage }
 	Resources []Resource
 }
@@ -39,6 +42,8 @@ type Instance struct {
 	Key        json.RawMessage `json:"index_key"`
 	Status     string
 	Attributes json.RawMessage
+	// CreateBeforeDestroy is also set where it has spread from another resource.
+	CreateBeforeDestroy bool `json:"create_before_destroy"`
 }
 
 // Address is an instance's, as "terraform state list" prints it.
@@ -52,6 +57,30 @@ func (r Resource) Address(instance Instance) string {
 
 // IsEmpty reports whether an apply would start from nothing.
 func (s State) IsEmpty() bool { return len(s.Outputs) == 0 && len(s.Resources) == 0 }
+
+// Instances gives the managed instances by their addresses.
+func (s State) Instances() map[string]Instance {
+	instances := map[string]Instance{}
+	for _, resource := range s.Resources {
+		for _, instance := range resource.Instances {
+			if resource.Mode == "managed" {
+				instances[resource.Address(instance)] = instance
+			}
+		}
+	}
+	return instances
+}
+
+// Without gives the state as "terraform state rm" would leave it.
+func (s State) Without(addresses ...string) State {
+	s.Resources = slices.Clone(s.Resources)
+	for i, resource := range s.Resources {
+		s.Resources[i].Instances = slices.DeleteFunc(slices.Clone(resource.Instances), func(instance Instance) bool {
+			return slices.Contains(addresses, resource.Address(instance))
+		})
+	}
+	return s
+}
 
 // Read takes a file that is absent for an empty state. Terraform does the same
 // with one of no bytes, which is what a first apply holds until its first
@@ -85,7 +114,13 @@ func decode(name string) (State, error) {
 		return State{}, nil
 	case err != nil:
 		return State{}, err
-	case len(data) == 0:
+	}
+	return Parse(name, data)
+}
+
+// Parse takes a state's text, and its name for errors.
+func Parse(name string, data []byte) (State, error) {
+	if len(data) == 0 {
 		return State{Exists: true, Blank: true}, nil
 	}
 	var file struct {

@@ -88,6 +88,16 @@ var closedByDefault = []string{
 	"rule add priority 200 iif eth0 ipproto udp dport 1-32767 blackhole protocol kernel",
 }
 
+// enforceAnew is for a guest that has restarted, and so has a new network.
+func (c *Cloud) enforceAnew(s *server) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	s.openings = nil
+	if err := c.enforce(); err != nil {
+		c.refusals = append(c.refusals, "after a reboot: "+err.Error())
+	}
+}
+
 // enforce brings each server's firewall in line with its port.
 func (c *Cloud) enforce() error {
 	for _, s := range c.servers {

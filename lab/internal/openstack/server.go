@@ -146,6 +146,7 @@ func (c *Cloud) createServer(r *http.Request) (object, error) {
 	}
 	return object{"server": object{"id": s.id}}, s.guest.Start(guest.Boot{
 		UUID: s.id, Cores: size.VCPUs, MemoryMiB: size.RAM, RootBytes: int64(rootGiB) << 30, Seed: c.configDrive(s), Devices: c.devices(s),
+		OnReboot: func() { c.enforceAnew(s) },
 	})
 }
 

@@ -103,6 +103,18 @@ func (s *Site) Start(args ...string) *Process {
 	return p
 }
 
+// Shell gives the test's own terminal to a shell inside the site, until the user leaves it.
+func (s *Site) Shell() {
+	s.t.Helper()
+	s.Check(buildProduct())
+	shell := exec.Command("bash", "--norc", "-i")
+	shell.Dir, shell.Env = s.Dir, s.WithEnv("PS1=lab$ ", "TERM="+os.Getenv("TERM")).env
+	shell.Stdin, shell.Stdout, shell.Stderr = os.Stdin, os.Stdout, os.Stderr
+	s.Check(s.Guests.Network.Do(shell.Start))
+	// Its status is that of the last thing typed.
+	_ = shell.Wait()
+}
+
 // Wait waits for the command's end.
 func (p *Process) Wait() Result {
 	<-p.done

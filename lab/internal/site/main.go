@@ -66,7 +66,7 @@ func isolate() (status int, err error) {
 	flags := []string{"--pid", "--fork", "--kill-child", "--mount-proc", "--net", "--ipc", "--uts", "--cgroup", "--"}
 	cmd := exec.Command("unshare", append(flags, os.Args...)...)
 	cmd.Env = append(os.Environ(), insideVariable+"=1", "TMPDIR="+scratch)
-	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	// All processes of the run inherit this thread's slack, which lets their timers share a wake-up.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()

@@ -5,15 +5,30 @@
 
 queue=$(value queue)
 
-# turns prints each turn's ConfigMap, node, apply, start time and state.
+# turns [QUEUE] prints each turn's ConfigMap, node, apply, start time and state.
 turns() {
-	kube -n kube-system get configmaps -l "cdk3s.io/queue=$queue" \
+	kube -n kube-system get configmaps -l "cdk3s.io/queue=${1:-$queue}" \
 		-o 'jsonpath={range .items[*]}{.metadata.name} {.data.node} {.data.run} {.data.since} {.data.state}{"\n"}{end}' 2>/dev/null
+}
+
+# The command renews a turn that it holds, so the turn of one that was killed runs out.
+is_renewed() { [ $(($(date +%s) - $1)) -lt 45 ]; }
+
+# With no API, no command is at work either.
+no_command_works() {
+	renewed=$(turns change | awk '$5 == "held" { print $4 }')
+	[ -z "$renewed" ] || ! is_renewed "$renewed"
+}
+
+await_commands() {
+	no_command_works && return
+	say "waiting for a cdk3s restart, patch or maintenance"
+	within "$(value turn-timeout)" no_command_works || fail "not started, because a cdk3s restart, patch or maintenance is still running"
 }
 
 own_turn() {
 	held=$(within 60 turns) || fail "the Kubernetes API on $here does not answer"
-	printf '%s\n' "$held" | awk -v name="$hostname" '$2 == name { print $1 }'
+	printf '%s\n' "$held" | awk -v name="$hostname" -v run="$(value run)" '$2 == name && ($5 != "held" || $3 == run) { print $1 }'
 }
 
 turn_data() { printf '{"node":"%s","run":"%s","since":"%s","state":"%s"}' "$hostname" "$(value run)" "$(date +%s)" "$1"; }
@@ -31,6 +46,7 @@ end_turn() {
 # A turn that an earlier apply left ends, unless its node is still down from it.
 review_turn() {
 	[ -n "$5" ] || fail "not started, because the turn in the ConfigMap kube-system/$1 cannot be read. If no other apply is running, delete it"
+	[ "$5" != held ] || ! is_renewed "$4" || return 1
 	if [ "$3" = "$(value run)" ]; then
 		[ "$5" != failed ] || fail "not started, because $2 failed"
 		[ $(($(date +%s) - $4)) -lt "$(value turn-timeout)" ] || fail "not started, because $2 never finished"
@@ -47,6 +63,12 @@ review_turn() {
 	kube -n kube-system delete configmap "$1" --ignore-not-found >/dev/null
 }
 
+# create_turn SLOT STATE
+create_turn() {
+	printf '{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"cdk3s-%s-%s","labels":{"cdk3s.io/queue":"%s"}},"data":%s}' \
+		"$queue" "$1" "$queue" "$(turn_data "$2")" | kube -n kube-system create --validate=false -f - >/dev/null 2>&1
+}
+
 try_turn() {
 	held=$(turns) || {
 		must_read_node "$hostname"
@@ -59,8 +81,7 @@ try_turn() {
 	HELD
 	for slot in $(seq "$1"); do
 		case $held in *"cdk3s-$queue-$slot "*) continue ;; esac
-		printf '{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"cdk3s-%s-%s","labels":{"cdk3s.io/queue":"%s"}},"data":%s}' \
-			"$queue" "$slot" "$queue" "$(turn_data working)" | kube -n kube-system create --validate=false -f - >/dev/null 2>&1 && return
+		create_turn "$slot" working && return
 	done
 	return 1
 }

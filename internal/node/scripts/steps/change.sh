@@ -3,6 +3,7 @@
 . service.sh
 . labels.sh
 . drain.sh
+. turns.sh
 
 # k3s prunes what a file no longer holds, but ignores a file that is gone.
 set_addons() {
@@ -26,6 +27,7 @@ set_addons() {
 }
 
 recall
+is_current || await_commands
 is_current || require_restart_is_safe
 # At its start k3s applies every file, which must not undo what another controller has applied.
 set_addons

@@ -49,6 +49,7 @@ $own
 MEMBER
 [ -n "$node_name$member_name" ] || exit 0
 
+await_commands
 take_turn 1
 [ "$member_role" != voter ] || within 15 has_quorum_without "$hostname" -1 ||
 	refuse "without it, too few healthy controllers would be left for a quorum. Repair or remove the dead ones first"

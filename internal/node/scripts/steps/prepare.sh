@@ -2,6 +2,7 @@
 # On each controller, side by side: everything short of starting k3s.
 . node.sh
 . balancer.sh
+. snapshot.sh
 
 minor_of() { printf '%s\n' "$1" | cut -d. -f2; }
 is_at_least() { [ "$(printf '%s\n' "$1" "$2" | sort -V | head -n 1)" = "$2" ]; }
@@ -36,7 +37,7 @@ check_secrets() {
 
 ours=config.yaml.d/50-cdk3s.yaml
 has_bucket() { value "file/$ours" | grep -q '"etcd-s3":true'; }
-has_adopted_bucket() { [ -n "$(value adopted)" ] && grep -RqsE '^[^#]*etcd-s3"?: *"?true' "$etc"/config.yaml*; }
+has_adopted_bucket() { [ -n "$(value adopted)" ] && has_running_bucket; }
 
 # k3s takes the bucket from the command's settings, not from the server's. The
 # command gets the described ones, in memory, beside any that are not ours.
@@ -53,11 +54,10 @@ save_snapshot() (
 	k3s etcd-snapshot save --alsologtostderr "$@"
 )
 
-# k3s exits with 0 after a failed save or upload. It logs a line for each copy.
 is_saved() {
 	copies=1
 	! has_bucket && ! has_adopted_bucket || copies=2
-	[ "$(grep -cE 'Snapshot .* saved\.|"msg":"saved"|S3 upload complete' "$state/snapshot.log")" -ge "$copies" ]
+	has_saved "$copies"
 }
 
 snapshot_before_upgrade() {

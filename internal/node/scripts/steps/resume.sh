@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# On a controller, after a node's VM was restarted by hand.
+# On a controller, after a node's VM was started or restarted by the command.
 . drain.sh
 
 # The node has a clock of its own, so its lease must change rather than be recent.
@@ -12,4 +12,5 @@ if ! before=$(within "$ready_timeout" lease_time) || ! within "$ready_timeout" h
 	fail "it did not become Ready within $ready_timeout s, so no further node is restarted"
 fi
 uncordon
+insist annotate node "$hostname" cdk3s.io/held- cdk3s.io/maintenance- cdk3s.io/due-
 say "Ready"

@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/crypto/ssh"
+
+	"github.com/cdk3s/cdk3s/internal/operate"
+)
+
+func newKubeconfig() *cobra.Command {
+	return onCluster(&cobra.Command{
+		Use:     "kubeconfig",
+		Short:   "Print the admin's kubeconfig",
+		Long:    "Kubeconfig prints the admin's kubeconfig, which holds a key to the whole cluster.",
+		Example: "  (umask 077 && cdk3s kubeconfig > kubeconfig)\n  export KUBECONFIG=$PWD/kubeconfig",
+		Args:    noArguments,
+	}, func(c *call, cluster *operate.Cluster) error {
+		text, err := c.project.Kubeconfig(c.ctx, cluster)
+		if err == nil {
+			_, err = io.WriteString(c.OutOrStdout(), text)
+		}
+		return err
+	})
+}
+
+func newSSH() *cobra.Command {
+	return onCluster(&cobra.Command{
+		Use:   "ssh NODE [-- COMMAND]",
+		Short: "Open a shell on a node, or run a command there",
+		Long: `Ssh logs in to a node by its name as Terraform does, through the bastion if
+there is one. It exits with 1 if the command fails.`,
+		Example: "  cdk3s ssh app1\n  cdk3s ssh controller -- sudo k3s kubectl get nodes",
+		Args:    cobra.MinimumNArgs(1),
+	}, func(c *call, cluster *operate.Cluster) error {
+		node, err := cluster.Node(c.args[0])
+		if err != nil {
+			return err
+		}
+		err = cluster.Shell(c.ctx, node, strings.Join(c.args[1:], " "), c.InOrStdin(), c.OutOrStdout(), c.ErrOrStderr())
+		if _, hasFailed := errors.AsType[*ssh.ExitError](err); hasFailed {
+			return errReported
+		}
+		return err
+	})
+}
+
+func newLogs() *cobra.Command {
+	var lines uint16
+	var follow bool
+	command := &cobra.Command{
+		Use:     "logs NODE",
+		Short:   "Print the journal of a node's k3s",
+		Long:    "Logs prints the end of the journal of k3s on a node.",
+		Example: "  cdk3s logs app1\n  cdk3s logs controller --follow",
+		Args:    cobra.ExactArgs(1),
+	}
+	command.Flags().Uint16VarP(&lines, "lines", "n", 200, "print the last `N` lines")
+	command.Flags().BoolVar(&follow, "follow", false, "go on printing new lines, until Ctrl-C")
+	return onCluster(command, func(c *call, cluster *operate.Cluster) error {
+		node, err := cluster.Node(c.args[0])
+		if err != nil {
+			return err
+		}
+		if err := cluster.Logs(c.ctx, node, int(lines), follow, c.OutOrStdout(), c.ErrOrStderr()); c.ctx.Err() == nil {
+			return err
+		}
+		return nil
+	})
+}

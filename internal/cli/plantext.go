@@ -1,0 +1,148 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/cdk3s/cdk3s/internal/operate"
+)
+
+// printPlan writes a plan for people. later has the nodes that a replace takes after it.
+func printPlan(out io.Writer, plan *operate.Plan, later []*operate.NodeChange) error {
+	var text strings.Builder
+	for _, c := range plan.Clusters {
+		version := strings.TrimPrefix(c.FromVersion+" → "+c.Version, " → ")
+		fmt.Fprintf(&text, "%s: %s, %s, %s\n\n", c.Name, counted(c.Controllers, "controller"), counted(c.Workers, "worker"), version)
+		rows := rowsOf(c)
+		if slices.ContainsFunc(c.Nodes, func(n *operate.NodeChange) bool { return n.Action == operate.Rebuild }) {
+			rows = append(rows, nodeRows(later, "then ")...)
+		}
+		table := tabwriter.NewWriter(&text, 0, 0, 3, ' ', 0)
+		for _, row := range rows {
+			fmt.Fprintf(table, "  %s\t%s\n", row[0], row[1])
+		}
+		if err := table.Flush(); err != nil {
+			return err
+		} else if len(rows) > 0 {
+			text.WriteString("\n")
+		}
+		for _, sentence := range sentencesOf(c, len(rows) > 0) {
+			text.WriteString(sentence + "\n")
+		}
+	}
+	if len(plan.Own) > 0 {
+		fmt.Fprintf(&text, "Also changes %s of your own:\n", counted(len(plan.Own), "resource"))
+	}
+	for _, change := range plan.Own {
+		fmt.Fprintf(&text, "  %s (%s)\n", change.Address, shouted(change.Action))
+	}
+	switch hasRows := slices.ContainsFunc(plan.Clusters, func(c *operate.ClusterPlan) bool { return len(rowsOf(c)) > 0 }); {
+	case !plan.Changes:
+		text.WriteString("No changes.\n")
+	case !hasRows && len(plan.Own) == 0:
+		text.WriteString("Updates only keys, outputs or cdk3s's own records. No node restarts.\n")
+	}
+	_, err := io.WriteString(out, text.String())
+	return err
+}
+
+func counted(count int, thing string) string {
+	if count == 1 {
+		return "1 " + thing
+	}
+	return fmt.Sprintf("%d %ss", count, thing)
+}
+
+// shouted marks what loses something.
+func shouted(action string) string {
+	if slices.Contains([]string{"uninstall", "delete", "replace"}, action) {
+		return strings.ToUpper(action)
+	}
+	return action
+}
+
+func rowsOf(c *operate.ClusterPlan) [][2]string {
+	rows := nodeRows(c.Nodes, "")
+	for _, addon := range c.Addons {
+		text := shouted(addon.Action)
+		switch {
+		case addon.Action == "install" && addon.To != "":
+			text += " " + addon.To
+		case addon.Action == "update" && addon.From != "" && addon.From != addon.To:
+			text += fmt.Sprintf(": %s → %s", addon.From, addon.To)
+		}
+		rows = append(rows, [2]string{"add-on " + addon.Name, text})
+	}
+	for _, change := range c.Supporting {
+		rows = append(rows, [2]string{change.Address, change.Action})
+	}
+	return rows
+}
+
+// namesInARow keeps the first column narrow.
+const namesInARow = 4
+
+// nodeRows puts the nodes that fare alike into one row.
+func nodeRows(nodes []*operate.NodeChange, start string) (rows [][2]string) {
+	var texts []string
+	names := map[string][]string{}
+	for _, n := range nodes {
+		text := start + textOf(n)
+		if names[text] == nil {
+			texts = append(texts, text)
+		}
+		names[text] = append(names[text], n.Name)
+	}
+	for _, text := range texts {
+		for some := range slices.Chunk(names[text], namesInARow) {
+			if len(names[text]) > 1 {
+				text = strings.Replace(text, "restart k3s:", "restart k3s, in turn:", 1)
+			}
+			rows = append(rows, [2]string{strings.Join(some, ", "), text})
+		}
+	}
+	return rows
+}
+
+var actionTexts = map[string]string{
+	operate.Create: "create", operate.Rebuild: "REBUILD", operate.Remove: "REMOVE", operate.RestartVM: "restart VM",
+	operate.StartVM: "start VM", operate.RestartK3s: "restart k3s", operate.StartK3s: "start k3s",
+}
+
+func textOf(n *operate.NodeChange) string {
+	reasons := strings.Join(n.Reasons, ", ")
+	if n.Action == operate.Update {
+		return reasons + "; no restart"
+	}
+	text := actionTexts[n.Action]
+	if n.Drains {
+		text = "drain, " + text
+	}
+	if n.Host != "" {
+		text += " on " + n.Host
+	}
+	if n.Action == operate.Create {
+		text += ", " + n.Address
+	}
+	if reasons != "" {
+		text += ": " + reasons
+	}
+	if len(n.LosesDisks) > 0 {
+		text += "; LOSES " + strings.Join(n.LosesDisks, ", ")
+	}
+	return text
+}
+
+func sentencesOf(c *operate.ClusterPlan, hasRows bool) []string {
+	var general []string
+	if c.Snapshot {
+		general = append(general, "A snapshot is taken first.")
+	}
+	if c.APIStaysUp && hasRows {
+		general = append(general, "The API stays up.")
+	}
+	return slices.DeleteFunc(append([]string{strings.Join(general, " ")}, c.Notes...), func(s string) bool { return s == "" })
+}

@@ -1,0 +1,139 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"github.com/aws/jsii-runtime-go"
+	"github.com/spf13/cobra"
+
+	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/internal/inventory"
+	"github.com/cdk3s/cdk3s/internal/operate"
+	"github.com/cdk3s/cdk3s/internal/operate/progress"
+	"github.com/cdk3s/cdk3s/internal/proxmox/pveclient"
+	"github.com/cdk3s/cdk3s/internal/tf/tfrun"
+	"github.com/cdk3s/cdk3s/stacks"
+)
+
+// projectFlags say which cluster a command is about.
+type projectFlags struct{ file, output, stack, cluster, program string }
+
+// call is one run of a command on a cluster.
+type call struct {
+	*cobra.Command
+	ctx     context.Context
+	args    []string
+	project *operate.Project
+	flags   projectFlags
+	// file is nil for a program.
+	file *stacks.File
+}
+
+var errInterrupted = errors.New("interrupted; run the same command again to go on")
+
+// onProject gives a command the flags that find its cluster, and its body.
+func onProject(command *cobra.Command, body func(*call) error) *cobra.Command {
+	var flags projectFlags
+	fileFlag(command, &flags.file)
+	command.Flags().StringVarP(&flags.output, "output", "o", "", "keep the stack in `DIR` (default $CDKTF_OUTDIR, or "+defaultOutput+")")
+	command.Flags().StringVar(&flags.stack, "stack", "", "take the stack `NAME` of a program that has several")
+	command.Flags().StringVar(&flags.cluster, "cluster", "", "take the cluster `NAME` of a program that has several")
+	command.Flags().StringVar(&flags.program, "terraform", "", "run `PROGRAM`, such as tofu (default $"+tfrun.ProgramVariable+", or terraform, or tofu)")
+	command.RunE = func(command *cobra.Command, args []string) error {
+		// With the terminal gone, Terraform must still get to save its state.
+		ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+		defer stop()
+		c := &call{Command: command, ctx: ctx, args: args, flags: flags}
+		if err := c.open(); err != nil {
+			return err
+		}
+		defer c.project.Close()
+		err := body(c)
+		if err != nil && ctx.Err() != nil {
+			return errInterrupted
+		}
+		return err
+	}
+	return command
+}
+
+func (c *call) open() error {
+	c.project = &operate.Project{
+		Program: c.flags.program, Board: progress.New(c.ErrOrStderr()), Home: filepath.Dir(c.flags.file),
+		Locate: func(problems spec.Problems) spec.Problems { return problems },
+	}
+	if _, err := os.Stat(c.flags.file); errors.Is(err, fs.ErrNotExist) && !c.Flags().Changed("file") {
+		if app, err := readApp(); !errors.Is(err, fs.ErrNotExist) {
+			c.project.Synthesize = func(ctx context.Context) (string, error) { return app.synthesize(ctx, c) }
+			return err
+		}
+	}
+	var problems spec.Problems
+	// A warning about the description would be noise for a command that only reads or logs in.
+	if c.file, problems = stacks.Load(c.flags.file); problems.Err() != nil || slices.Contains([]string{"plan", "apply", "replace", "doctor", "restart"}, c.Name()) {
+		if err := warnOrFail(c.Command, problems); err != nil {
+			return err
+		}
+	}
+	description, output := c.file.Description, cmp.Or(c.flags.output, os.Getenv("CDKTF_OUTDIR"), defaultOutput)
+	if c.flags.stack != "" && c.flags.stack != description.Name {
+		return errors.New("the description's one stack is " + description.Name + "; leave out --stack")
+	}
+	c.project.Folder, c.project.Locate = filepath.Join(output, "stacks", description.Name), c.file.Locate
+	c.project.IsDescription = true
+	c.project.Clusters = []*operate.Cluster{clusterOf(c.file)}
+	if backend, isLocal := localBackend(description); isLocal {
+		c.project.LocalState = backend.File(c.project.Folder)
+	}
+	c.project.Synthesize = func(context.Context) (string, error) { return c.project.Folder, c.synthesizeFile(output) }
+	return nil
+}
+
+func (c *call) synthesizeFile(output string) error {
+	// Node.js has nothing to do for the rest of the run.
+	defer jsii.Close()
+	file := c.file
+	if os.Getenv(inventory.SkipVariable) != "" {
+		var problems spec.Problems
+		if file, problems = stacks.Load(c.flags.file); problems.Err() != nil {
+			return problems.Err()
+		}
+	}
+	_, err := writeStack(c.Command, file, output, false)
+	return err
+}
+
+// clusterOf gives what the stack would tell, without the time and the Node.js that a synth takes.
+func clusterOf(file *stacks.File) *operate.Cluster {
+	cluster, maker, vmType := &operate.Cluster{Resolved: file.Resolved}, "openstack", "openstack_compute_instance_v2"
+	if section := file.Description.Proxmox; section != nil {
+		maker = cmp.Or(section.Provider, "telmate")
+		vmType = map[string]string{"telmate": "proxmox_vm_qemu", "bpg": "proxmox_virtual_environment_vm"}[maker]
+		cluster.Proxmox, cluster.Login = &section.Config, pveclient.Settings{Provider: maker, Endpoint: section.Endpoint, Insecure: section.Insecure}
+	} else {
+		cluster.Image = file.Description.OpenStack.Image
+	}
+	cluster.Entry = inventory.NewEntry(file.Resolved.Cluster, "", "", maker, vmType)
+	return cluster
+}
+
+func (c *call) cluster() (*operate.Cluster, error) { return c.project.Cluster(c.ctx, c.flags.cluster) }
+
+// onCluster is onProject for a command about one cluster.
+func onCluster(command *cobra.Command, body func(*call, *operate.Cluster) error) *cobra.Command {
+	return onProject(command, func(c *call) error {
+		cluster, err := c.cluster()
+		if err != nil {
+			return err
+		}
+		return body(c, cluster)
+	})
+}

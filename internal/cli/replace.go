@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cdk3s/cdk3s/internal/operate"
+)
+
+func newReplace() *cobra.Command {
+	var selection operate.Selection
+	command := yesFlag(&cobra.Command{
+		Use:        "replace [NODE...]",
+		SuggestFor: []string{"rebuild"},
+		Short:      "Rebuild nodes one at a time",
+		Long: `Replace gives nodes new VMs, one at a time: first those that are down, then
+controllers, then workers. A healthy node goes only while all others are Ready,
+and the first failure ends the run. A node's disks go with its VM.`,
+		Example: `  cdk3s replace app2
+  cdk3s replace --pool app
+  cdk3s replace --outdated   # after you have changed the template`,
+		Args: func(_ *cobra.Command, nodes []string) error {
+			if selection.Names = nodes; len(nodes) == 0 && selection.Pool == "" && !selection.Outdated {
+				return errors.New("name the nodes to rebuild, or give --pool or --outdated")
+			}
+			return nil
+		},
+	})
+	poolFlag(command, &selection)
+	command.Flags().BoolVar(&selection.Outdated, "outdated", false, "take the nodes that were made from an earlier template or image")
+	return onCluster(command, func(c *call, cluster *operate.Cluster) error {
+		replacement, err := c.project.PlanReplacement(c.ctx, cluster, selection)
+		if err != nil {
+			return err
+		} else if replacement == nil {
+			c.PrintErrln("There is no node to rebuild.")
+			return nil
+		}
+		if err := printPlan(c.OutOrStdout(), replacement.Plan, replacement.Later); err != nil {
+			return err
+		}
+		if err := c.askToGoAhead(); err != nil {
+			return err
+		}
+		defer c.sayWhenInterrupted()()
+		rebuilt, err := c.project.Replace(c.ctx, replacement)
+		if err == nil {
+			c.project.Board.Printf("\nNodes rebuilt: %d.", rebuilt)
+		}
+		return err
+	})
+}
+
+func poolFlag(command *cobra.Command, selection *operate.Selection) {
+	command.Flags().StringVar(&selection.Pool, "pool", "", "take the nodes of the worker pool `NAME`, or with \"controllers\" the controllers")
+}

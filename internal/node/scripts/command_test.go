@@ -1,0 +1,92 @@
+package scripts_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/cdk3s/cdk3s/internal/node/scripts"
+	"github.com/cdk3s/cdk3s/internal/testing/fakenode"
+)
+
+// heldByCommand is a step about the worker, while a command has just renewed its turn and keeps doing so.
+func heldByCommand(s *scene) {
+	s.Answer("queue=change", "cdk3s-change-1 "+second+" command 99999999999 held\n")
+}
+
+var commandRefusals = []refusal{
+	{name: "another cluster", step: scripts.TakeTurn, from: changingWorker, says: "belongs to another cluster", arrange: func(s *scene) { s.set("cluster", "other") }, at: []string{"take-turn: [ -z \"$(value cluster)\" ]"}},
+	{name: "no API", step: scripts.TakeTurn, from: changingWorker, says: "does not answer", arrange: func(s *scene) { s.Fail("get configmaps", 1) }, at: []string{"take-turn: fail \"the Kubernetes API"}},
+	{name: "an apply is at work", step: scripts.TakeTurn, from: changingWorker, says: "an apply is working on", arrange: func(s *scene) { s.giveTurn(second, "apply", "working") }},
+	{name: "another command is", step: scripts.TakeTurn, from: changingWorker, says: "is still running", arrange: heldByCommand},
+	{name: "the turn has just gone", step: scripts.TakeTurn, from: changingWorker, says: "has just taken the turn", arrange: func(s *scene) { s.Fail("create", 1) }},
+	{name: "a command is at work", step: scripts.Leave, from: leavingWorker, says: "is still running", arrange: heldByCommand},
+	{name: "a command is at work", step: scripts.Change, from: controller, says: "is still running", arrange: func(s *scene) { heldByCommand(s); s.describe("debug") }},
+	{
+		name: "a controller goes down during the drain", step: scripts.Hold, from: controller, says: "would cost etcd its quorum", at: []string{"has_quorum_without \"$hostname\" 0 || require"},
+		arrange: func(s *scene) { s.Before("kubectl drain", func() { s.Cluster.Servers[thirdAddress] = fakenode.Down }) }, changes: []string{"node/", "drain"},
+	},
+	{name: "another cluster", step: scripts.Snapshot, from: controller, says: "belongs to another cluster", arrange: func(s *scene) { s.set("cluster", "other") }, at: []string{"snapshot: [ -z \"$(value cluster)\" ]"}},
+	{
+		name: "k3s saves nothing", step: scripts.Snapshot, from: controller, says: "the snapshot was not saved", changes: []string{records + "snapshot.log"},
+		arrange: func(s *scene) { s.Answer("etcd-snapshot", "") },
+	},
+	{name: "another machine", step: scripts.Patch, from: worker, says: "is not this cluster's", arrange: func(s *scene) { s.Hostname = "printer" }},
+	{name: "apt fails", step: scripts.Patch, from: worker, says: "were not upgraded", arrange: func(s *scene) { s.Fail("dist-upgrade", 100) }, changes: []string{"apt-get update", records + "patch.log"}},
+}
+
+func TestTheTurnOfAKilledCommandRunsOut(t *testing.T) {
+	t.Parallel()
+	s := changingWorker(t)
+	s.giveTurn(second, "killed", "held")
+	s.succeeds(scripts.TakeTurn, "waiting for a cdk3s restart")
+	turn := s.Cluster.ConfigMaps["cdk3s-change-1"].Data
+	expect(t, "the turn", turn["node"]+" "+turn["state"], app+" held")
+	s.succeeds(scripts.EndTurn)
+	expect(t, "the turns", len(s.Cluster.ConfigMaps), 0)
+}
+
+func TestAWorkerWaitsForACommandsTurn(t *testing.T) {
+	t.Parallel()
+	s := changingWorker(t)
+	s.giveTurn(second, "command", "held")
+	slept := 0
+	s.Before("sleep", func() { slept++ })
+	s.succeeds(scripts.Admit, "draining")
+	expect(t, "it waited", slept >= 3, true)
+}
+
+func TestMaintenanceMarksItsNodesUntilTheyResume(t *testing.T) {
+	t.Parallel()
+	s := changingWorker(t)
+	s.set("hostnames", app+" "+second, "due", "maintenance", "maintenance", "pve2")
+	s.succeeds(scripts.Mark)
+	expect(t, "both are cordoned before either is drained", s.node(app).Unschedulable && s.node(second).Unschedulable, true)
+	s.succeeds(scripts.Hold, "draining")
+	expect(t, "the host", s.node(app).Annotations["cdk3s.io/maintenance"], "pve2")
+	s.succeeds(scripts.Resume)
+	expect(t, "the marks and the cordon", len(s.node(app).Annotations) == 2 && !s.node(app).Unschedulable, true)
+}
+
+func TestPatchSaysWhetherTheNodeMustRestart(t *testing.T) {
+	for file, says := range map[string]string{
+		"/boot/vmlinuz-" + fakenode.Kernel: "needs no restart", "/boot/vmlinuz-6.1.0-10-amd64": "needs a restart", "/run/reboot-required": "needs a restart",
+	} {
+		t.Run(file, func(t *testing.T) {
+			t.Parallel()
+			s := worker(t)
+			s.Write("/boot/vmlinuz-"+fakenode.Kernel, "")
+			s.Write(file, "")
+			expect(t, "it upgraded", strings.Contains(strings.Join(s.succeeds(scripts.Patch, says).Changes, " "), "apt-get dist-upgrade"), true)
+		})
+	}
+}
+
+func TestInspectChangesNothing(t *testing.T) {
+	t.Parallel()
+	s := controller(t)
+	s.Write(server+"db/snapshots/nightly", fakenode.Snapshot)
+	s.expectChanges(s.succeeds(scripts.Inspect, "name "+first+"\n", "foreign \n", "active true\n", "revision "+version+" one\n", "serving true\n", " nightly\n"))
+	s.Stop()
+	s.set("cluster", "other")
+	s.expectChanges(s.succeeds(scripts.Inspect, "foreign true\n", "active \n", "serving \n"))
+}

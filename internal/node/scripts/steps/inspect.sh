@@ -1,0 +1,34 @@
+# shellcheck shell=sh
+# On any node, for the command: prints what the machine holds, one fact a line. It changes nothing.
+. base.sh
+
+fact() { printf '%s %s\n' "$1" "$2"; }
+# words NAME FILE... and holds NAME COMMAND... start few processes, since every node runs this in every plan.
+words() {
+	printf '%s' "$1"
+	shift
+	for file; do [ ! -r "$file" ] || while read -r line || [ -n "$line" ]; do printf ' %s' "$line"; done <"$file"; done
+	echo
+}
+holds() {
+	name=$1
+	shift
+	if "$@" >/dev/null 2>&1; then fact "$name" true; else fact "$name" ''; fi
+}
+
+fact name "$here"
+words cards /sys/class/net/*/address
+words boot /proc/sys/kernel/random/boot_id
+holds foreign is_foreign
+holds datastore has_datastore
+holds installed test -d "$data/agent"
+holds active systemctl is-active -q "$(value unit)"
+for record in revision prepared teardown manifests; do words "$record" "$state/$record"; done
+[ "$(value role)" != controller ] || {
+	holds vip grep -qwF -e "|-- $(value vip)" /proc/net/fib_trie
+	fact certificate "$(base64 "$data/server/tls/serving-kube-apiserver.crt" 2>/dev/null | tr -d '\n')"
+	folder=$(sed -n 's/.*"etcd-snapshot-dir":"\([^"]*\)".*/\1/p' "$etc/config.yaml.d/50-cdk3s.yaml" 2>/dev/null) || folder=
+	fact snapshot "$(find "${folder:-$data/server/db/snapshots}" -maxdepth 1 -type f -printf '%T@ %f\n' 2>/dev/null | sort -n | tail -n 1)"
+	fact manifests-kept "$(cd "$data/server/manifests" 2>/dev/null && sha256sum cdk3s-*.yaml 2>/dev/null | tr '\n' ' ')"
+	holds serving k3s kubectl --kubeconfig "$etc/k3s.yaml" --request-timeout=2s get --raw /readyz
+}

@@ -1,0 +1,12 @@
+# shellcheck shell=sh
+# On a controller, for the command: saves a snapshot of etcd.
+. snapshot.sh
+
+[ -z "$(value cluster)" ] || require_own_cluster
+copies=1
+! has_running_bucket || copies=2
+if ! k3s etcd-snapshot save --alsologtostderr --name "$(value name)" >"$state/snapshot.log" 2>&1 || ! has_saved "$copies"; then
+	tail -n 10 "$state/snapshot.log"
+	fail "the snapshot was not saved, or not uploaded. Check the backups section, and the free space on this controller"
+fi
+sed -n 's/.*Snapshot \(.*\) saved\..*/\1/p' "$state/snapshot.log" | sort -u

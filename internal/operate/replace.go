@@ -1,0 +1,207 @@
+package operate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/internal/node"
+	"github.com/cdk3s/cdk3s/internal/node/scripts"
+)
+
+// Replacement rebuilds nodes one at a time.
+type Replacement struct {
+	// Plan is the first node's, with all else that is pending. Later has a line for each further node.
+	Plan  *Plan
+	Later []*NodeChange
+
+	work  *Work
+	nodes []spec.Node
+	// machines is the note of this run: each node with the VM that it had at first.
+	machines string
+}
+
+// PlanReplacement changes nothing. It gives nil where no node is chosen.
+func (p *Project) PlanReplacement(ctx context.Context, c *Cluster, selection Selection) (r *Replacement, err error) {
+	state, err := p.state(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r = &Replacement{}
+	if r.work, err = p.Work(ctx, c); err != nil {
+		return nil, err
+	}
+	if r.nodes, err = r.work.choose(selection, func(n spec.Node) bool { return isOutdated(c, state, n) }); err != nil || len(r.nodes) == 0 {
+		return nil, err
+	}
+	if r.goOn(state); len(r.nodes) == 0 {
+		// Only the last one's steps may be left.
+		r.Plan, err = p.Plan(ctx, Request{})
+		return r, err
+	}
+	s := p.survey(ctx, c, state)
+	// A healthy controller could not leave while a dead one still counts.
+	r.nodes = slices.Concat(
+		slices.DeleteFunc(slices.Clone(r.nodes), func(n spec.Node) bool { return !s.isDown(s.named(n.Name)) }),
+		slices.DeleteFunc(r.nodes, func(n spec.Node) bool { return s.isDown(s.named(n.Name)) }))
+	if err := s.gate(r.nodes[0]); err != nil {
+		return nil, err
+	}
+	if r.Plan, err = p.Plan(ctx, Request{Cluster: c.Name(), Rebuild: []string{r.nodes[0].Name}}); err != nil {
+		return nil, err
+	}
+	planned := r.Plan.Clusters[slices.IndexFunc(r.Plan.Clusters, func(other *ClusterPlan) bool { return other.Name == c.Name() })]
+	for _, n := range r.nodes[1:] {
+		r.Later = append(r.Later, &NodeChange{
+			Name: n.Name, Action: Rebuild, Drains: true, Host: n.Host, Address: n.Address, LosesDisks: planned.dataDisks(n.Name, r.Plan.saved),
+		})
+	}
+	return r, nil
+}
+
+// goOn leaves out the nodes that got new VMs in an earlier run on the same nodes, which was cut off.
+func (r *Replacement) goOn(state *stored) {
+	machineOf := func(n spec.Node) string {
+		vm := attributes[storedVM](state, r.work.vmAddress(n.Name))
+		return n.Name + "=" + cmp.Or(vm.macAddress(), vm.ID)
+	}
+	var names, machines []string
+	earlier := strings.Fields(r.work.replacing)
+	for _, machine := range earlier {
+		name, _, _ := strings.Cut(machine, "=")
+		names = append(names, name)
+	}
+	if slices.Equal(names, node.Names(r.nodes)) {
+		r.work.board.Printf("An earlier replace was cut off, so this takes only the nodes that it did not rebuild.")
+		r.machines, r.nodes = r.work.replacing, slices.DeleteFunc(r.nodes, func(n spec.Node) bool { return !slices.Contains(earlier, machineOf(n)) })
+		return
+	}
+	for _, n := range r.nodes {
+		machines = append(machines, machineOf(n))
+	}
+	// With one node there is nothing to lose count of.
+	if len(machines) > 1 {
+		r.machines = strings.Join(machines, " ")
+	}
+}
+
+// note goes through whichever controller serves by now.
+func (r *Replacement) note(ctx context.Context, machines string) error {
+	if r.machines == "" {
+		return nil
+	}
+	r.work.findControllers(ctx)
+	via := r.work.via(spec.Node{})
+	_, err := r.work.step(ctx, scripts.NoteRebuild, via, via, values{"machines": machines})
+	return err
+}
+
+// isDown needs evidence: silence on SSH alone is none.
+func (s *survey) isDown(n *sighting) bool {
+	isOff := s.client != nil && (n.vm == nil || n.vm.Status == "stopped" || s.isHostDown(n))
+	return isOff || n.facts != nil && !n.isUp() || s.apiErr == nil && !n.kube.isReady()
+}
+
+// gate lets a node go only while the others are Ready. One that is down already costs the cluster nothing more.
+func (s *survey) gate(next spec.Node) error {
+	if s.isDown(s.named(next.Name)) {
+		return nil
+	} else if s.apiErr != nil {
+		return fmt.Errorf("%s was not rebuilt: %w", next.Name, s.apiErr)
+	}
+	for _, n := range s.nodes {
+		if n.Name != next.Name && n.isStored && !n.Skipped && !n.isReady() {
+			return fmt.Errorf("%s was not rebuilt, because %s %s", next.Name, n.Name, s.whyNotReady(n))
+		}
+	}
+	return nil
+}
+
+func (s *survey) whyNotReady(n *sighting) string {
+	switch trouble := s.troubleOf(n); {
+	case n.isInMaintenance():
+		return "is in maintenance"
+	case trouble != "":
+		return trouble
+	}
+	return "is not Ready"
+}
+
+// Replace stops at the first failure. It returns how many nodes it rebuilt.
+func (p *Project) Replace(ctx context.Context, r *Replacement) (int, error) {
+	if err := r.note(ctx, r.machines); err != nil {
+		return 0, err
+	}
+	if len(r.nodes) == 0 {
+		if err := p.Apply(ctx, r.Plan); err != nil {
+			return 0, err
+		}
+	}
+	plan := r.Plan
+	for done, n := range r.nodes {
+		var err error
+		if done > 0 {
+			plan, err = p.planNext(ctx, r, n)
+		}
+		if err == nil {
+			err = p.Apply(ctx, plan)
+		}
+		if err != nil {
+			return done, fmt.Errorf("%w\nStill to rebuild: %s", err, join(node.Names(r.nodes[done:])))
+		}
+	}
+	return len(r.nodes), r.note(ctx, "")
+}
+
+// settling is how long the cluster gets to be whole again after a rebuild.
+const settling = 30 * time.Second
+
+func (p *Project) planNext(ctx context.Context, r *Replacement, n spec.Node) (*Plan, error) {
+	state, err := p.state(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for deadline := time.Now().Add(settling); ; time.Sleep(time.Second) {
+		if err = p.survey(ctx, r.work.Cluster, state).gate(n); err == nil {
+			break
+		} else if ctx.Err() != nil || time.Now().After(deadline) {
+			return nil, err
+		}
+	}
+	plan, err := p.Plan(ctx, Request{Cluster: r.work.Name(), Rebuild: []string{n.Name}})
+	if err != nil {
+		return nil, err
+	}
+	if unshown := r.unshown(plan, n); len(unshown) > 0 {
+		return nil, fmt.Errorf("the plan for %s would also delete or stop %s, which was not shown; run this again to see it", n.Name, join(unshown))
+	}
+	for _, c := range plan.Clusters {
+		for _, note := range c.Notes {
+			p.Board.Printf("%s", note)
+		}
+	}
+	return plan, nil
+}
+
+func (r *Replacement) unshown(plan *Plan, next spec.Node) (lost []string) {
+	for _, c := range plan.Clusters {
+		for _, change := range slices.Concat(c.with(Rebuild), c.with(Remove)) {
+			if change.Name != next.Name || c.Name != r.work.Name() {
+				lost = append(lost, change.Name)
+			}
+		}
+		for _, vm := range slices.Concat(c.twins, c.leftovers) {
+			lost = append(lost, vm.String())
+		}
+	}
+	for _, change := range plan.Own {
+		if plan.saved.Deletes(change.Address) && !r.Plan.saved.Deletes(change.Address) {
+			lost = append(lost, change.Address)
+		}
+	}
+	return lost
+}

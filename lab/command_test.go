@@ -1,0 +1,278 @@
+package lab
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cdk3s/cdk3s/lab/internal/pve"
+	"github.com/cdk3s/cdk3s/lab/internal/site"
+)
+
+// These scenarios run a cluster with cdk3s alone, and judge by the machines.
+
+func (c *cluster) call(args ...string) []string {
+	c.writeDescription()
+	// The command has synthesized and initialized by itself.
+	c.initialized, c.synthesized = true, [2]string{}
+	return append([]string{"env", "TERRAFORM_BINARY_NAME=" + c.tool, "cdk3s"}, args...)
+}
+
+// cdk3s runs a subcommand that must succeed, and returns all that it printed.
+func (c *cluster) cdk3s(args ...string) string {
+	c.t.Helper()
+	c.Must("cdk3s", "--version")
+	output := c.Must(c.call(args...)...).Output
+	c.t.Logf("cdk3s %s\n%s", strings.Join(args, " "), strings.Join(regexp.MustCompile(`(?m)^(?:[^k\n]|k3s:).*`).FindAllString(output, 40), "\n"))
+	return output
+}
+
+func (c *cluster) cdk3sFails(args ...string) string {
+	c.t.Helper()
+	c.Must("cdk3s", "--version")
+	result := c.Run(c.call(args...)...)
+	if result.Code != 1 || strings.Contains(result.Output, "Process exited") {
+		c.t.Fatalf("cdk3s %s: got exit status %d and:\n%s", strings.Join(args, " "), result.Code, result.Output)
+	}
+	return result.Output
+}
+
+func (c *cluster) deployByCommand() string {
+	c.t.Helper()
+	output := c.cdk3s("apply", "--yes")
+	c.Write("kubeconfig", c.Must(c.call("kubeconfig")...).Stdout)
+	c.leaveKeepsake()
+	return output
+}
+
+type statusReport struct {
+	Healthy            bool
+	Problems, Warnings []string
+	Nodes              []struct {
+		Name, Power, Etcd string
+		Ready, Outdated   bool
+	}
+	VIPHolder, NewestSnapshot string
+}
+
+func (c *cluster) status() (report statusReport) {
+	c.t.Helper()
+	result := c.Run(c.call("status", "--json")...)
+	if json.Unmarshal([]byte(result.Stdout), &report) != nil || report.Healthy != (result.Code == 0) {
+		c.t.Fatalf("status ended with %d:\n%s", result.Code, result.Output)
+	}
+	return report
+}
+
+func (r statusReport) notReady() (names []string) {
+	for _, node := range r.Nodes {
+		if !node.Ready {
+			names = append(names, node.Name)
+		}
+	}
+	return names
+}
+
+func (c *cluster) expectHealthy() {
+	c.t.Helper()
+	c.Eventually(time.Minute, func() error {
+		if result := c.Run(c.call("status")...); result.Code != 0 {
+			return outputError(result.Output)
+		}
+		return nil
+	})
+}
+
+type outputError string
+
+func (e outputError) Error() string { return string(e) }
+
+var fiveNodes = []string{"controller", "controller2", "controller3", "app1", "app2"}
+
+func testCommandDeploy(c *cluster) {
+	c.edit(`{network: {vip: 192.0.2.10}, controllers: {count: 3}, workers: {app: {count: 2, firstAddress: 192.0.2.20}},
+  addons: {podinfo: {chart: {repo: "https://charts.example.org", name: podinfo, version: 6.9.0}}}}`)
+
+	c.step("with no terminal it only shows the plan")
+	c.expectText(c.cdk3sFails("apply"), "app2 create on pve2, 192.0.2.21", "add-on podinfo install 6.9.0", "add --yes")
+	c.expect("the VMs", len(c.Proxmox.VMs()), 0)
+
+	c.step("one command builds five nodes")
+	output := c.deployByCommand()
+	if c.expectText(output, "k3s-app2: install: Ready", "cdk3s kubeconfig"); strings.Count(output, "\n") > 100 {
+		c.t.Errorf("the first apply printed more than 100 lines:\n%s", output)
+	}
+	c.expectText(c.Read("terraform.k3s.lock.hcl"), "proxmox")
+	c.expectText(c.cdk3s("plan"), "No changes.")
+
+	c.step("status, ssh, logs and snapshots")
+	name := strings.TrimSpace(c.Must(c.call("snapshot", "save", "--name", "by-hand")...).Stdout)
+	c.expectText(c.cdk3s("snapshot", "list"), "controller", name)
+	c.expectHealthy()
+	status := c.status()
+	c.expect("the snapshot", status.NewestSnapshot, name)
+	c.on(status.VIPHolder, "ip -o address | grep -F 192.0.2.10/")
+	c.expectText(c.cdk3s("status"), "pve2 controller2 192.0.2.12 running yes "+firstVersion+" voter", "host pve1 holds 2 of the 3 controllers", "API certificate expires")
+	c.expect("the name", c.Must(c.call("ssh", "app1", "--", "uname", "-n")...).Stdout, "k3s-app1\n")
+	c.expectText(c.cdk3s("logs", "app2"), "k3s-agent")
+}
+
+func testCommandUpgrade(c *cluster) {
+	since, probe := time.Now(), c.startProbe()
+	c.edit(`{k3s: {version: %s}, addons: null, workers: {app: {nodes: {app1: {memoryMiB: 4096, diskGiB: 21}, app2: {labels: {tier: web}}}}}}`, nextVersion)
+
+	c.step("the plan reads as in the README")
+	_, shown, _ := strings.Cut(c.Read(site.Repo()+"/README.md"), "$ cdk3s plan\n")
+	shown, _, _ = strings.Cut(shown, "```")
+	c.expect("the plan", c.Must(c.call("plan")...).Stdout, shown)
+
+	c.step("a closed terminal stops the apply, and the next one finishes it")
+	apply := c.Start(c.call("apply", "--yes")...)
+	apply.WaitFor("k3s-controller2: change: starting k3s")
+	c.expectText(apply.HangUp().Output, "run the same command again")
+	c.cdk3s("apply", "--yes")
+	probe.finish()
+	c.expectVersions(map[string]string{"controller3": nextVersion, "controller": nextVersion, "controller2": nextVersion, "app1": nextVersion, "app2": nextVersion})
+	c.expect("the most controllers down", c.mostDown(since, threeControllers...), 1)
+	c.expect("app1's memory", c.VM("k3s-app1").Booted["memory"], 4096)
+	c.expectText(c.VM("k3s-app1").Config["scsi0"], "size=21G")
+	c.expectWhole(fiveNodes...)
+	copies, err := filepath.Glob(c.Path(c.stateFile() + ".2*"))
+	c.Check(err)
+	c.expect("the copies of the state", len(copies), 2)
+	info, err := os.Stat(copies[0])
+	c.Check(err)
+	c.expect("their mode", info.Mode().Perm(), "-rw-------")
+}
+
+func testMaintenance(c *cluster) {
+	c.runPods("app2")
+	since, probe := time.Now(), c.startProbe()
+
+	c.step("the host with the quorum stays")
+	c.expectText(c.cdk3sFails("maintenance", "pve1"), "etcd would lose its quorum")
+	c.expectText(c.cdk3s("maintenance", "pve2", "--dry-run"), "Would stop on pve2: controller2, app2.")
+	c.expect("what Proxmox did", c.Proxmox.Events(since), "[]")
+
+	c.step("the other is emptied, and an apply leaves its nodes off")
+	c.cdk3s("maintenance", "pve2")
+	c.expect("the pods", c.pods(), "[]")
+	c.edit("workers: {app: {labels: {rack: r1}}}")
+	c.expectText(c.cdk3s("apply", "--yes"), "app1 set label rack=r1; no restart", "app2 is in maintenance")
+	c.expect("the VMs that were shut down", len(c.Proxmox.Events(since, pve.ShutDown)), 2)
+	c.expect("the VMs that were started", c.Proxmox.Events(since, pve.Started), "[]")
+	c.expect("the nodes that are down", c.status().notReady(), "[controller2 app2]")
+
+	c.step("they come back, and catch up")
+	c.cdk3s("maintenance", "pve2", "--end")
+	c.cdk3s("apply", "--yes")
+	c.expect("app2's label", c.nodes()["app2"].Metadata.Labels["rack"], "r1")
+
+	c.step("a host dies, and its nodes are rebuilt on the other")
+	c.Check(c.Proxmox.KillHost("pve2", time.Hour))
+	c.expect("the nodes that are down", c.status().notReady(), "[controller2 app2]")
+	c.expectText(c.cdk3s("plan"), "controller2 gets no change while pve2 is down")
+	c.edit("proxmox: {hosts: [pve1], templates: {pve2: null}}")
+	c.expectText(c.cdk3s("replace", "app2", "controller2", "--yes"), "REBUILD on pve1: its host pve2 is down", "Nodes rebuilt: 2.")
+	probe.finish()
+	c.expectVMsUntouched(since, "controller", "controller3")
+	c.synth()
+	c.expectWhole(fiveNodes...)
+}
+
+// testCommandRepairs runs on OpenTofu, with a remote backend.
+func testCommandRepairs(c *cluster) {
+	c.Site, c.tool = c.WithEnv("TF_HTTP_PASSWORD="+statePassword), "tofu"
+	c.edit(`{backend: {http: {address: %q, username: ci}},
+  workers: {app: {count: 2, firstAddress: 192.0.2.20, dataDisks: [{sizeGiB: 1, mount: /srv/data}]}}}`, c.ServeTLS(8443, &stateServer{})+"/k3s")
+	c.deployByCommand()
+
+	c.step("a stopped k3s, a stranger under a VMID, and a twin")
+	c.on("app1", "systemctl stop k3s-agent")
+	gone := c.VM("k3s-app2")
+	c.Check(c.Proxmox.Delete(gone.Name))
+	c.Check(c.Proxmox.AddVM(gone.ID, gone.Host, map[string]string{"name": "payroll", "net0": "virtio,bridge=vmbr0", "scsi0": "local-lvm:20"}))
+	c.Check(c.Proxmox.AddVM(500, "pve2", map[string]string{"name": "k3s-app1", "ipconfig0": "ip=192.0.2.20/24", "net0": "virtio,bridge=vmbr0", "scsi0": "local-lvm:20"}))
+	since := time.Now()
+	c.expect("the nodes that are down", c.status().notReady(), "[app1 app2]")
+	c.expectText(c.cdk3s("apply", "--yes"), "app1 start k3s", "payroll has its VMID now, and is left alone", "VM 500 on pve2 is a twin of app1", "qm destroy 500")
+	c.expect("the deleted VMs", c.Proxmox.Events(since, pve.Deleted), "[]")
+	c.Check(c.Proxmox.DeleteID(500))
+	c.expect("what happened to the stranger", slices.DeleteFunc(c.Proxmox.Events(since), func(e pve.Event) bool { return e.VM != "payroll" }), "[]")
+	c.expectWhole("controller", "app1", "app2")
+
+	c.step("a broken new pool costs no old node")
+	c.runPods("app1")
+	c.Check(c.Proxmox.AddVM(600, "pve1", map[string]string{"name": "k3s-web1", "scsi0": "local-lvm:3"}))
+	since = time.Now()
+	c.edit(`{operations: {readyTimeoutSeconds: 5}, workers: {app: null,
+  web: {count: 1, firstAddress: 192.0.2.30, firstVMID: 600, settings: {kubelet-arg: no-such-flag=1}, dataDisks: [{sizeGiB: 1, mount: /srv/web}]}}}`)
+	c.expectText(c.cdk3sFails("apply", "--yes"), "app1, app2 drain, REMOVE; LOSES /srv/data (1 GiB)",
+		"DELETES VM 600 on pve1, which a killed apply made", "web1: k3s did not become Ready", "no-such-flag", "No old node has left", "cdk3s.log")
+	c.expectVMsUntouched(since, "app1", "app2")
+	c.expect("the pods", c.pods(), "[app1]")
+
+	c.step("the mended one is Ready before they leave")
+	c.edit("{operations: {readyTimeoutSeconds: 120}, workers: {web: {settings: null}}}")
+	output := c.cdk3s("apply", "--yes")
+	c.expectText(output, "LOSES /srv/data")
+	c.expect("web1 came first", strings.Index(output, "k3s-web1: install: Ready") < strings.Index(output, "leave: draining"), true)
+	c.expect("the pods", c.pods(), "[]")
+	c.expectWhole("controller", "web1")
+}
+
+func testCommandReplace(c *cluster) {
+	c.step("a pool's new template makes its nodes outdated")
+	c.expectText(c.cdk3s("replace", "--outdated"), "no node to rebuild")
+	c.edit("workers: {web: {template: 9000}}")
+	c.expectText(c.cdk3sFails("replace", "--outdated"), "web1 drain, REBUILD on pve1: new template or image; LOSES /srv/web (1 GiB)", "add --yes")
+	c.on("web1", "touch /old")
+	c.cdk3s("replace", "--outdated", "--yes")
+	c.on("web1", "test ! -e /old")
+	c.expect("the nodes are outdated", []bool{c.status().Nodes[0].Outdated, c.status().Nodes[1].Outdated}, "[false false]")
+
+	c.step("patch restarts only the node that needs it")
+	c.on("controller", "rm -f /etc/apt/sources.list /etc/apt/sources.list.d/*")
+	c.on("web1", offerUpgrade)
+	since := time.Now()
+	c.expectText(c.cdk3s("patch"), "Nodes patched: 2; restarted: 1.")
+	c.expect("the package", c.on("web1", "dpkg-query -W -f '${Version}' kernel"), 2)
+	c.expect("the restarted VMs", len(c.Proxmox.Events(since, pve.Rebooted)), 1)
+	c.expectVMsUntouched(since, "controller")
+	c.expectCluster("controller", "web1")
+
+	c.step("destroy")
+	c.expectText(c.cdk3sFails("destroy"), "REMOVE", "add --yes")
+	c.cdk3s("destroy", "--yes")
+	c.expect("the VMs that are left", slices.DeleteFunc(c.Proxmox.VMs(), func(vm pve.VM) bool { return vm.Name == "payroll" }), "[]")
+}
+
+func TestCommandClonesFourAtATime(t *testing.T) {
+	queue(t)
+	c := newCluster(t, site.New(t, site.Options{NoGuests: true, Proxmox: pve.Options{
+		Storages: []pve.Storage{{Name: "shared", Type: "nfs", Content: "images", LockTime: 3 * time.Second}}, Templates: []pve.Template{{ID: 9000, Storage: "shared"}},
+	}}), "bpg")
+	c.edit("{proxmox: {hosts: [pve], templates: null, template: 9000, storage: shared}, ssh: {timeoutSeconds: 1}, workers: {app: {count: 5, firstAddress: 192.0.2.20}}}")
+	// With nothing inside the VMs, the first login ends the apply.
+	c.expectText(c.cdk3sFails("apply", "--yes"), "controller: it does not answer on SSH")
+	c.expect("the VMs", len(c.Proxmox.VMs()), 6)
+	c.expect("a clone gave up", strings.Contains(c.Read("cdktf.out/stacks/k3s/cdk3s.log"), "lock request timeout"), false)
+}
+
+// offerUpgrade installs a package, and makes the node's only repository one with a version that asks for a restart.
+const offerUpgrade = `set -e
+mkdir -p /srv/repository /tmp/kernel/DEBIAN && cd /srv/repository
+build() {
+	printf 'Package: kernel\nVersion: %s\nArchitecture: all\nMaintainer: lab\nDescription: a stand-in\n' "$1" >/tmp/kernel/DEBIAN/control
+	dpkg-deb -Znone -b /tmp/kernel kernel.deb
+}
+build 1 && dpkg -i kernel.deb
+printf '#!/bin/sh\ntouch /run/reboot-required\n' >/tmp/kernel/DEBIAN/postinst && chmod 755 /tmp/kernel/DEBIAN/postinst
+build 2
+{ dpkg-deb -f kernel.deb && echo "Filename: ./kernel.deb" && echo "Size: $(wc -c <kernel.deb)" && echo "SHA256: $(sha256sum <kernel.deb | cut -d' ' -f1)"; } >Packages
+rm -f /etc/apt/sources.list.d/* && echo 'deb [trusted=yes] file:/srv/repository ./' >/etc/apt/sources.list`
