@@ -24,7 +24,7 @@ func (c *checker) source(nodes []spec.Node, all int) {
 	}
 	if c.config.Image != nil {
 		set = append(set, "image")
-		c.image("proxmox.image", *c.config.Image, usedHosts(nodes))
+		c.image("proxmox.image", spec.Image(*c.config.Image), usedHosts(nodes))
 	}
 	switch {
 	case len(set) > 1:
@@ -80,7 +80,7 @@ func (c *checker) poolSource(path string, pool spec.Pool) {
 	}
 }
 
-func (c *checker) image(field string, image Image, hosts []string) {
+func (c *checker) image(field string, image spec.Image, hosts []string) {
 	if !c.dialect.images {
 		c.Errorf(field, "Telmate's provider cannot import an image and needs a template: "+
 			"make one as docs/proxmox.md shows and set proxmox.template, or use the bpg provider")

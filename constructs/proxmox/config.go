@@ -80,7 +80,16 @@ type Config struct {
 }
 
 // Image is a cloud image that each host downloads.
-type Image = spec.Image
+type Image struct {
+	// URL is an uncompressed qcow2 or raw disk image; Ubuntu's .img files are
+	// qcow2. Required.
+	URL string `yaml:"url"`
+	// SHA256 is the image's checksum. Required.
+	SHA256 string `yaml:"sha256"`
+	// Storage holds the download, and must allow the content type Import.
+	// Default local.
+	Storage string `yaml:"storage,omitempty"`
+}
 
 func (c Config) withDefaults() Config {
 	c.Storage = cmp.Or(c.Storage, pve.DefaultStorage)
@@ -90,13 +99,13 @@ func (c Config) withDefaults() Config {
 	if c.StartOnBoot == nil {
 		c.StartOnBoot = new(true)
 	}
-	c.Image = withDefaultStorage(c.Image)
+	c.Image = (*Image)(withDefaultStorage((*spec.Image)(c.Image)))
 	return c
 }
 
-func withDefaultStorage(image *Image) *Image {
+func withDefaultStorage(image *spec.Image) *spec.Image {
 	if image == nil {
 		return nil
 	}
-	return &Image{URL: image.URL, SHA256: image.SHA256, Storage: cmp.Or(image.Storage, pve.DefaultImageStorage)}
+	return &spec.Image{URL: image.URL, SHA256: image.SHA256, Storage: cmp.Or(image.Storage, pve.DefaultImageStorage)}
 }

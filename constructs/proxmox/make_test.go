@@ -250,7 +250,7 @@ func TestAPoolsOwnSource(t *testing.T) {
 	withTemplate := func(f *fixture) { f.app.Template, f.app.TemplateHost = 9005, "pve3" }
 	synthOne(t, proxmox.Telmate, withTemplate).Expect(telmateVM, map[string]string{"app1/clone_id": "9005", "controller/clone_id": "9000"})
 	synthOne(t, proxmox.BPG, withTemplate).Expect(bpgVM, map[string]string{"app1/clone/vm_id": "9005", "app1/clone/node_name": "pve3", "controller/clone/vm_id": "9000"})
-	synthOne(t, proxmox.BPG, func(f *fixture) { f.app.Image = image() }).Expect("resource/", map[string]string{
+	synthOne(t, proxmox.BPG, func(f *fixture) { f.app.Image = (*spec.Image)(image()) }).Expect("resource/", map[string]string{
 		"proxmox_virtual_environment_vm/app2/disk/0/import_from": "${proxmox_download_file.image_pve2_app.id}",
 		"proxmox_virtual_environment_vm/controller/clone/vm_id":  "9000",
 		"proxmox_download_file/image_pve2_app/file_name":         "cdk3s-k3s-pve2_app-abababab.qcow2",

@@ -51,7 +51,7 @@ func (c Config) giveSource(node *spec.Node) {
 	case node.Template != 0 || c.Template != 0:
 		node.Template, node.TemplateHost = cmp.Or(node.Template, c.Template), cmp.Or(node.TemplateHost, holder)
 	case c.Image != nil:
-		node.Image = c.Image
+		node.Image = (*spec.Image)(c.Image)
 	default:
 		node.Template, node.TemplateHost = c.Templates[node.Host], node.Host
 	}

@@ -95,7 +95,7 @@ type Override struct {
 	Settings Settings `yaml:"settings,omitempty"`
 }
 
-// Image is a cloud image that each Proxmox host downloads.
+// Image is a pool's own cloud image, which each of its Proxmox hosts downloads.
 type Image struct {
 	// URL is an uncompressed qcow2 or raw disk image; Ubuntu's .img files are
 	// qcow2. Required.
