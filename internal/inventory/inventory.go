@@ -4,6 +4,7 @@
 package inventory
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"maps"
@@ -56,11 +57,11 @@ type Addon struct {
 func NewEntry(cluster spec.Cluster, path, prefix, maker, vmType string) Entry {
 	entry := Entry{Format: Format, Path: path, Prefix: prefix, Maker: maker, VMType: vmType, Addons: map[string]Addon{}, Description: spec.Cluster{
 		Name: cluster.Name, K3s: spec.K3s{Version: cluster.K3s.Version}, Network: cluster.Network, SSH: cluster.SSH,
-		Controllers: withoutSettings(cluster.Controllers), Workers: map[string]spec.Pool{}, Operations: cluster.Operations, Adopted: cluster.Adopted,
+		Controllers: forCommand(cluster.Controllers), Workers: map[string]spec.Pool{}, Operations: cluster.Operations, Adopted: cluster.Adopted,
 	}}
 	entry.Description.SSH.PublicKeys = nil
 	for name, pool := range cluster.Workers {
-		entry.Description.Workers[name] = withoutSettings(pool)
+		entry.Description.Workers[name] = forCommand(pool)
 	}
 	for file, manifest := range addons.Manifests(cluster) {
 		var addon Addon
@@ -75,7 +76,12 @@ func NewEntry(cluster spec.Cluster, path, prefix, maker, vmType string) Entry {
 	return entry
 }
 
-func withoutSettings(pool spec.Pool) spec.Pool {
+// forCommand leaves out the settings.
+func forCommand(pool spec.Pool) spec.Pool {
+	// A size that is written out as its default must give the same stack as none.
+	bare, _ := spec.Resolve(spec.Cluster{Controllers: spec.Pool{Count: 1}})
+	usual := bare.Nodes[0]
+	pool.Cores, pool.MemoryMiB, pool.DiskGiB = cmp.Or(pool.Cores, usual.Cores), cmp.Or(pool.MemoryMiB, usual.MemoryMiB), cmp.Or(pool.DiskGiB, usual.DiskGiB)
 	pool.Settings, pool.Nodes = nil, maps.Clone(pool.Nodes)
 	for name, override := range pool.Nodes {
 		override.Settings = nil

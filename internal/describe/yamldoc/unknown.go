@@ -29,7 +29,7 @@ var foreignKeys = []struct {
 }{
 	{nil, regexp.MustCompile(`^(mac|hw)(addr|address|addresses)?$`), "no MAC address can be set: each VM is given one, and its IP address is fixed without DHCP"},
 	{nil, regexp.MustCompile(`ipv6|^(ip|address|firstaddress|subnet|gateway)6$`), "nodes have IPv4 addresses only; remove it"},
-	{machineSections, regexp.MustCompile(`^(template|image)$`), "all nodes come from one template or image, which the proxmox or openstack section names"},
+	{machineSections, regexp.MustCompile(`^(template|image)$`), "a node comes from the template or image of its pool, or else of the proxmox or openstack section"},
 	{addonSection, regexp.MustCompile(`^(manifest)?urls?$`), "an add-on is not fetched: download the manifest and name it under file, or use chart"},
 	{registrySection, regexp.MustCompile(`^(endpoints?|urls?)$`), "list the URLs under mirrors"},
 	{registrySection, regexp.MustCompile(`^(tls|cafile|skipverify|skiptlsverify|insecure)$`), "use ca with the certificate's text, or insecureSkipVerify"},

@@ -151,7 +151,7 @@ func TestMistakes(t *testing.T) {
 		{"workers: {gpu: {gateway: a}}", `"gateway"; it can be set only under network`},
 		{"ssh: {}\nworkers: {gpu: {ssh: {}}}", `"ssh"; it can be set only at the top level`},
 		{"name: a\nworkers: {gpu: {name: b}}", `"name"; use one of count`},
-		{"workers: {gpu: {template: 9005}}", `"template"; all nodes come from one template`},
+		{"workers: {gpu: {nodes: {gpu1: {template: 9005}}}}", `"template"; a node comes from the template or image of its pool`},
 		{"addons: {flux: {url: a}}", `"url"; an add-on is not fetched`},
 		{"backups: {user: a}", `"user"; use one of schedule`},
 		{"controllers: {mac_address: a}", "no MAC address can be set"},

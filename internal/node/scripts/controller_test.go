@@ -227,7 +227,7 @@ func TestAManifestIsAppliedAndRemoved(t *testing.T) {
 	s := controller(t)
 	s.set("upload", "manifest")
 	s.Write(fakenode.Home+"/.ssh/manifest", "kind: Secret")
-	s.expectChanges(s.succeeds(scripts.ApplyManifest), fakenode.Home+"/.ssh/manifest", "apply Secret")
+	s.expectChanges(s.succeeds(scripts.ApplyManifest), fakenode.Home+"/.ssh/manifest", records+"manifests", "apply Secret")
 }
 
 func TestAnAdoptedControllerIsNotRestarted(t *testing.T) {

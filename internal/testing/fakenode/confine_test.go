@@ -11,7 +11,7 @@ import (
 func TestCheckFindsWhatWouldLeaveTheNode(t *testing.T) {
 	for script, want := range map[string]string{
 		`rm -f /opt/file`:                    "the path /opt/file",
-		`echo 1 >"/proc/sys/$name"`:          "the path /proc/sys/",
+		`echo 1 >"/opt/sys/$name"`:           "the path /opt/sys/",
 		`folder='/opt/etc'`:                  "the path /opt/etc",
 		`cat "${file:-/opt/file}"`:           "the path /opt/file",
 		`false && x=$(wget -q 2>/dev/null)`:  "wget is no",

@@ -62,7 +62,7 @@ func TestSchemaJudgesDescriptions(t *testing.T) {
 		}
 	}
 	for right, wrong := range map[string]string{
-		"provider: telmate":    "provider: other",
+		"provider: bpg":        "provider: other",
 		"    count: 2":         "",
 		"memoryMiB: 2048":      "memory: 2048",
 		"template: 9000":       "template: ubuntu",
