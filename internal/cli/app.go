@@ -12,6 +12,9 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/cdk3s/cdk3s/internal/describe/suggest"
 	"github.com/cdk3s/cdk3s/internal/operate"
 )
@@ -36,6 +39,9 @@ type manifest struct {
 
 func readApp() (*app, error) {
 	text, err := os.ReadFile(appConfig)
+	if err == nil {
+		text, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), text)
+	}
 	if err != nil {
 		return nil, err
 	}

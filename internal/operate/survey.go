@@ -117,7 +117,10 @@ func (s *survey) storedAddress(n spec.Node) string {
 }
 
 func (s *survey) askProxmox(ctx context.Context, subject doctor.Subject) (err error) {
-	if s.client, err = pveclient.Connect(ctx, s.Login); err != nil {
+	// The endpoint's own host may be the dead one.
+	connecting, cancel := context.WithTimeout(ctx, 2*glanceTimeout)
+	defer cancel()
+	if s.client, err = pveclient.Connect(connecting, s.Login); err != nil {
 		return err
 	}
 	if s.census, err = doctor.TakeCensus(ctx, s.client, subject); err != nil {
