@@ -209,6 +209,7 @@ func testCommandRepairs(c *cluster) {
 	c.step("a broken new pool costs no old node")
 	c.runPods("app1")
 	c.Check(c.Proxmox.AddVM(600, "pve1", map[string]string{"name": "k3s-web1", "scsi0": "local-lvm:3"}))
+	c.Check(c.Proxmox.Kill("k3s-web1"))
 	since = time.Now()
 	c.edit(`{operations: {readyTimeoutSeconds: 5}, workers: {app: null,
   web: {count: 1, firstAddress: 192.0.2.30, firstVMID: 600, settings: {kubelet-arg: no-such-flag=1}, dataDisks: [{sizeGiB: 1, mount: /srv/web}]}}}`)
