@@ -176,7 +176,8 @@ func testResize(c *cluster) {
 	c.expect("the cores before the restart", c.on("app1", "nproc"), "2")
 
 	c.step("one command restarts the nodes one by one")
-	c.expectText(c.Must("cdk3s", "restart").Output, "evicting pod default/controller2", "evicting pod default/app1", "Nodes restarted: 4.")
+	c.expectText(c.Must("cdk3s", "restart").Output, "k3s-controller2: hold: draining", "k3s-app1: hold: draining", "Nodes restarted: 4.")
+	c.expect("the pods that were not evicted", c.pods(), "[]")
 	probe.finish()
 	c.expect("restarts", c.restarted(since, all...), resized)
 	c.expect("the most nodes down", c.mostDown(since, all...), 1)
