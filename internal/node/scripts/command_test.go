@@ -25,7 +25,10 @@ var commandRefusals = []refusal{
 		name: "a controller goes down during the drain", step: scripts.Hold, from: controller, says: "would cost etcd its quorum", at: []string{"has_quorum_without \"$hostname\" 0 || require"},
 		arrange: func(s *scene) { s.Before("kubectl drain", func() { s.Cluster.Servers[thirdAddress] = fakenode.Down }) }, changes: []string{"node/", "drain"},
 	},
-	{name: "another cluster", step: scripts.Snapshot, from: controller, says: "belongs to another cluster", arrange: func(s *scene) { s.set("cluster", "other") }, at: []string{"snapshot: [ -z \"$(value cluster)\" ]"}},
+	{
+		name: "another cluster", step: scripts.Snapshot, from: controller, says: "belongs to another cluster", at: []string{"snapshot: [ -z \"$(value cluster)\" ]"},
+		arrange: func(s *scene) { s.set("cluster", "other"); s.set("name", "manual") },
+	},
 	{
 		name: "k3s saves nothing", step: scripts.Snapshot, from: controller, says: "the snapshot was not saved", changes: []string{records + "snapshot.log"},
 		arrange: func(s *scene) { s.Answer("etcd-snapshot", "") },
