@@ -233,6 +233,11 @@ func testCommandReplace(c *cluster) {
 	c.edit("workers: {web: {template: 9000}}")
 	c.expectText(c.cdk3sFails("replace", "--outdated"), "web1 drain, REBUILD on pve1: new template or image; LOSES /srv/web (1 GiB)", "add --yes")
 	c.on("web1", "touch /old")
+
+	c.step("Ctrl-C stops the rebuild, and the same command finishes it")
+	rebuild := c.Start(c.call("replace", "--outdated", "--yes")...)
+	rebuild.WaitFor("k3s-web1: leave: draining")
+	c.expectText(rebuild.Interrupt().Output, "run the same command again")
 	c.cdk3s("replace", "--outdated", "--yes")
 	c.on("web1", "test ! -e /old")
 	c.expect("the nodes are outdated", []bool{c.status().Nodes[0].Outdated, c.status().Nodes[1].Outdated}, "[false false]")
