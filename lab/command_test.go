@@ -160,7 +160,7 @@ func testMaintenance(c *cluster) {
 	c.expect("what Proxmox did", c.Proxmox.Events(since), "[]")
 
 	c.step("the other is emptied, and an apply leaves its nodes off")
-	c.cdk3s("maintenance", "pve2")
+	c.cdk3s("maintenance", "pve2", "--yes")
 	c.expect("the pods", c.pods(), "[]")
 	c.edit("workers: {app: {labels: {rack: r1}}}")
 	c.expectText(c.cdk3s("apply", "--yes"), "app1 set label rack=r1; no restart", "app2 is in maintenance")
@@ -169,7 +169,7 @@ func testMaintenance(c *cluster) {
 	c.expect("the nodes that are down", c.status().notReady(), "[controller2 app2]")
 
 	c.step("they come back, and catch up")
-	c.cdk3s("maintenance", "pve2", "--end")
+	c.cdk3s("maintenance", "pve2", "--end", "--yes")
 	c.cdk3s("apply", "--yes")
 	c.expect("app2's label", c.nodes()["app2"].Metadata.Labels["rack"], "r1")
 
@@ -192,7 +192,9 @@ func testCommandRepairs(c *cluster) {
   workers: {app: {count: 2, firstAddress: 192.0.2.20, dataDisks: [{sizeGiB: 1, mount: /srv/data}]}}}`, c.ServeTLS(8443, &stateServer{})+"/k3s")
 	c.deployByCommand()
 
-	c.step("a stopped k3s, a stranger under a VMID, and a twin")
+	c.step("a stopped k3s, an edited file, a stranger under a VMID, and a twin")
+	const settings = "/etc/rancher/k3s/config.yaml.d/50-cdk3s.yaml"
+	described := c.on("controller", "cat "+settings+" && echo '# by hand' >>"+settings)
 	c.on("app1", "systemctl stop k3s-agent")
 	gone := c.VM("k3s-app2")
 	c.Check(c.Proxmox.Delete(gone.Name))
@@ -200,8 +202,9 @@ func testCommandRepairs(c *cluster) {
 	c.Check(c.Proxmox.AddVM(500, "pve2", map[string]string{"name": "k3s-app1", "ipconfig0": "ip=192.0.2.20/24", "net0": "virtio,bridge=vmbr0", "scsi0": "local-lvm:20"}))
 	since := time.Now()
 	c.expect("the nodes that are down", c.status().notReady(), "[app1 app2]")
-	c.expectText(c.cdk3s("apply", "--yes"), "app1 start k3s", "payroll has its VMID now, and is left alone", "VM 500 on pve2 is a twin of app1", "qm destroy 500")
+	c.expectText(c.cdk3s("apply", "--yes"), "controller restart k3s", "k3s was changed by hand", "app1 start k3s", "payroll has its VMID now, and is left alone", "VM 500 on pve2 is a twin of app1", "qm destroy 500")
 	c.expect("the deleted VMs", c.Proxmox.Events(since, pve.Deleted), "[]")
+	c.expect("the settings", c.on("controller", "cat "+settings), described)
 	c.Check(c.Proxmox.DeleteID(500))
 	c.expect("what happened to the stranger", slices.DeleteFunc(c.Proxmox.Events(since), func(e pve.Event) bool { return e.VM != "payroll" }), "[]")
 	c.expectWhole("controller", "app1", "app2")
@@ -246,7 +249,7 @@ func testCommandReplace(c *cluster) {
 	c.on("controller", "rm -f /etc/apt/sources.list /etc/apt/sources.list.d/*")
 	c.on("web1", offerUpgrade)
 	since := time.Now()
-	c.expectText(c.cdk3s("patch"), "Nodes patched: 2; restarted: 1.")
+	c.expectText(c.cdk3s("patch", "--yes"), "Nodes patched: 2; restarted: 1.")
 	c.expect("the package", c.on("web1", "dpkg-query -W -f '${Version}' kernel"), 2)
 	c.expect("the restarted VMs", len(c.Proxmox.Events(since, pve.Rebooted)), 1)
 	c.expectVMsUntouched(since, "controller")

@@ -8,16 +8,16 @@ import (
 	"github.com/cdk3s/cdk3s/internal/operate"
 )
 
-// onNodes is for a command that works on the nodes with no apply. These ask nothing.
+// onNodes is for a command that works on the nodes with no apply.
 func onNodes(command *cobra.Command, body func(*call, *operate.Work) error) *cobra.Command {
 	var dryRun bool
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "only say which nodes it would take")
-	return onCluster(acceptYes(command), func(c *call, cluster *operate.Cluster) error {
+	return onCluster(command, func(c *call, cluster *operate.Cluster) error {
 		work, err := c.project.Work(c.ctx, cluster)
 		if err != nil {
 			return err
 		}
-		work.DryRun = dryRun
+		work.DryRun, work.Ask = dryRun, c.askToGoAhead
 		return body(c, work)
 	})
 }
@@ -49,7 +49,8 @@ A chosen VM that is stopped is started.`,
   cdk3s restart --all --dry-run`,
 	}
 	selection := selectionFlags(command)
-	return onNodes(command, func(c *call, work *operate.Work) error {
+	// Scripts rely on it to go ahead unasked.
+	return onNodes(acceptYes(command), func(c *call, work *operate.Work) error {
 		selection.Names = c.args
 		restarted, err := work.Restart(c.ctx, *selection)
 		if err == nil {
@@ -69,7 +70,7 @@ for a new kernel, gets it as with cdk3s restart. It does not upgrade k3s.`,
 		Example: "  cdk3s patch\n  cdk3s patch --pool app",
 	}
 	selection := selectionFlags(command)
-	return onNodes(command, func(c *call, work *operate.Work) error {
+	return onNodes(yesFlag(command), func(c *call, work *operate.Work) error {
 		selection.Names = c.args
 		patched, restarted, err := work.Patch(c.ctx, *selection)
 		if err == nil {
@@ -90,7 +91,7 @@ etcd would lose its quorum. Until --end, cdk3s apply leaves them off.`,
 		Args:    cobra.ExactArgs(1),
 	}
 	command.Flags().BoolVar(&ends, "end", false, "start the nodes, and let them take pods again")
-	return onNodes(command, func(c *call, work *operate.Work) error {
+	return onNodes(yesFlag(command), func(c *call, work *operate.Work) error {
 		act, outcome := work.BeginMaintenance, map[bool]string{false: "Stopped", true: "Would stop"}
 		if ends {
 			act, outcome = work.EndMaintenance, map[bool]string{false: "Brought back", true: "Would bring back"}

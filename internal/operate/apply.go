@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/cdk3s/cdk3s/internal/node"
+	"github.com/cdk3s/cdk3s/internal/node/scripts"
 	"github.com/cdk3s/cdk3s/internal/tf/tfrun"
 	"github.com/cdk3s/cdk3s/internal/tf/tfstate"
 )
@@ -52,7 +53,7 @@ func (p *Project) Apply(ctx context.Context, plan *Plan) error {
 
 // requireSameState is for what is done before Terraform would find its plan stale.
 func (p *Project) requireSameState(ctx context.Context, plan *Plan) error {
-	if !slices.ContainsFunc(plan.Clusters, func(c *ClusterPlan) bool { return len(c.leftovers)+len(c.twins)+len(c.forgotten) > 0 }) {
+	if !slices.ContainsFunc(plan.Clusters, func(c *ClusterPlan) bool { return len(c.leftovers)+len(c.twins)+len(c.edited)+len(c.forgotten) > 0 }) {
 		return nil
 	}
 	state, err := p.state(ctx)
@@ -83,6 +84,11 @@ func (p *Project) clearTheWay(ctx context.Context, c *ClusterPlan) error {
 			return fmt.Errorf("cannot delete %s: %w", vm, err)
 		}
 		p.Board.Say(vm.String(), "deleted")
+	}
+	for _, n := range c.edited {
+		if _, err := c.run(ctx, n, p.Board, c.script(scripts.Outdate, n, c.id, values{"runs-on": string(node.RoleOf(n))})); err != nil {
+			return fmt.Errorf("%s: %w", n.Name, err)
+		}
 	}
 	for _, address := range c.forgotten {
 		if err := p.terraform.Forget(ctx, address); err != nil {

@@ -46,8 +46,8 @@ func (w *Work) BeginMaintenance(ctx context.Context, host string) ([]string, err
 		return nil, fmt.Errorf("without %s, %d of the %d controllers would be up, and etcd would lose its quorum; "+
 			"nothing was changed; first migrate a controller to another host, or repair the ones that are down", host, len(w.serving), controllers)
 	}
-	if w.DryRun {
-		return names, nil
+	if err := w.mayGoAhead("This drains and stops %s.", names); err != nil || w.DryRun {
+		return names, err
 	}
 	return names, w.inTurn(ctx, w.serving[0], nodes[0], func() error {
 		if err := w.mark(ctx, "maintenance", nodes); err != nil {
@@ -87,8 +87,8 @@ func (w *Work) EndMaintenance(ctx context.Context, host string) (names []string,
 	for _, t := range targets {
 		names = append(names, t.Name)
 	}
-	if w.DryRun {
-		return names, nil
+	if err := w.mayGoAhead("This starts %s, and lets them take pods again.", names); err != nil || w.DryRun {
+		return names, err
 	}
 	if err := w.start(ctx, targets); err != nil {
 		return nil, err

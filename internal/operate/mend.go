@@ -20,6 +20,8 @@ type repairs struct {
 	leftovers, twins, blankTwins pveclient.Guests
 	// idleTwins are off already, and stay.
 	idleTwins pveclient.Guests
+	// edited nodes run a k3s that was changed by hand. It is restarted as described.
+	edited []spec.Node
 	// skipped nodes are off on purpose, or on a host that is down.
 	skipped []string
 
@@ -194,7 +196,24 @@ func (s *survey) finishSteps(r *repairs, n *sighting) {
 	case n.facts["revision"] != revision(done.Triggers.Value.Version, done.Triggers.Value.Settings),
 		s.apiErr == nil && hasMarks && n.kube.ours("confirmed") != attributes[step](s.state, confirming).ID:
 		s.runAgain(r, n, confirming, cutOff)
+	// An update of cdk3s restarts no node.
+	case hasMarks && n.isReady() && (n.facts.is("edited") || n.kube.Status.NodeInfo.KubeletVersion != done.Triggers.Value.Version):
+		r.edited = append(r.edited, n.Node)
+		s.runAgain(r, n, own, "k3s was changed by hand")
+	case hasMarks && n.IsController() && s.lacksAnAddon(n) && !slices.Contains(r.steps, confirming):
+		r.steps = append(r.steps, confirming)
 	}
+}
+
+// lacksAnAddon is also true after an edit of the description, which runs that step anyway.
+func (s *survey) lacksAnAddon(n *sighting) bool {
+	kept := n.facts.manifests()
+	for file, addon := range s.Addons {
+		if addon.SHA256 != "" && addon.SHA256 != kept[file] {
+			return true
+		}
+	}
+	return false
 }
 
 // finishManifests finds a program's ApplyManifest that no controller has seen to its end.

@@ -101,7 +101,7 @@ func (c *ClusterPlan) describeEdit(change *NodeChange, n *sighting, saved *tfrun
 		change.Action, change.Drains = RestartVM, true
 	case runsStep && n.facts != nil && !n.isUp():
 		change.Action = StartK3s
-	case len(restartsK3s) > 0:
+	case len(restartsK3s) > 0 || slices.Contains(node.Names(c.edited), n.Name):
 		change.Action, change.Drains = RestartK3s, !n.IsController()
 	case len(change.Reasons) > 0:
 		change.Action = Update

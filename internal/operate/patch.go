@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/cdk3s/cdk3s/internal/node"
 	"github.com/cdk3s/cdk3s/internal/node/scripts"
 )
 
@@ -25,6 +26,9 @@ func (w *Work) Patch(ctx context.Context, selection Selection) (patched, restart
 			return 0, 0, fmt.Errorf("%s: %s is stopped; start it with: cdk3s restart %[1]s", n.Name, t.vm)
 		}
 		targets = append(targets, t)
+	}
+	if err := w.mayGoAhead("This upgrades the packages of %s, and drains and restarts those that need it.", node.Names(nodes)); err != nil {
+		return 0, 0, err
 	}
 	for _, t := range targets {
 		if w.DryRun {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/cdk3s/cdk3s/internal/inventory"
+	"github.com/cdk3s/cdk3s/internal/node"
 	"github.com/cdk3s/cdk3s/internal/proxmox/pveclient"
 	"github.com/cdk3s/cdk3s/internal/tf/tfrun"
 )
@@ -20,9 +21,9 @@ func TestRepairs(t *testing.T) {
 	const worker, prepare = `k3s_worker["app1"]`, `k3s_prepare["controller"]`
 	stranger := func(s *scene) { s.app().vm, s.census.Strangers = nil, []string{s.vmAddress("app1")} }
 	for name, c := range map[string]struct {
-		arrange                                    func(*scene)
-		rebuilt                                    []string
-		steps, forgotten, twins, skipped, refusals string
+		arrange                                            func(*scene)
+		rebuilt                                            []string
+		steps, forgotten, twins, edited, skipped, refusals string
 	}{
 		"a healthy cluster":                    {arrange: func(*scene) {}},
 		"a stopped k3s":                        {arrange: func(s *scene) { delete(s.app().facts, "active") }, steps: worker},
@@ -31,6 +32,10 @@ func TestRepairs(t *testing.T) {
 		"a controller that has one":            {arrange: func(s *scene) { s.nodes[1].facts["revision"] = version + " two" }, steps: "k3s_controllers"},
 		"a prepare that was cut off":           {arrange: func(s *scene) { s.nodes[0].facts["prepared"] = "earlier" }, steps: prepare},
 		"a destroy that was cut off":           {arrange: func(s *scene) { s.nodes[0].facts["teardown"] = "then" }, steps: prepare},
+		"a file that was edited by hand":       {arrange: func(s *scene) { s.app().facts["edited"] = "true" }, steps: worker, edited: "app1"},
+		"an upgrade by hand":                   {arrange: func(s *scene) { s.nodes[0].kube.Status.NodeInfo.KubeletVersion = "v1.36.5+k3s1" }, steps: prepare, edited: "controller"},
+		"an edit from before an update":        {arrange: func(s *scene) { s.app().facts["edited"] = "true"; delete(s.state.instances, s.phase("secrets")) }},
+		"an add-on that was edited by hand":    {arrange: func(s *scene) { s.nodes[2].facts["manifests-kept"] = "other cdk3s-kube-vip.yaml" }, steps: "k3s_controllers"},
 		"a node that is silent":                {arrange: func(s *scene) { s.app().facts = nil }},
 		"a wiped controller, which must leave": {arrange: func(s *scene) { s.nodes[1].facts = facts{"name": "k3s-controller2"} }},
 		"a manifest without a record": {steps: "terraform_data.mine", arrange: func(s *scene) {
@@ -55,6 +60,7 @@ func TestRepairs(t *testing.T) {
 			expectText(t, "steps", r.steps, c.steps)
 			expectText(t, "forgotten", r.forgotten, c.forgotten)
 			expectText(t, "twins", r.twins, c.twins)
+			expectText(t, "edited", node.Names(r.edited), c.edited)
 			expectText(t, "skipped", r.skipped, c.skipped)
 			expectText(t, "refusals", r.refusals, c.refusals)
 		})
@@ -91,6 +97,16 @@ func TestATwinIsDeletedOnlyIfItCanHoldNoData(t *testing.T) {
 		c.arrange(s)
 		expectText(t, name, s.findRepairs(t.Context(), nil).blankTwins, c.want)
 	}
+}
+
+func TestAnAnswerAboutDisksFromAKilledApplyIsAskedForAgain(t *testing.T) {
+	s := newScene(t)
+	s.plans(s.instance("disks_changed", "app1"), "create", "null", "{}")
+	expectText(t, "with no earlier answer", s.unaskedDisks(s.saved), "")
+	s.store(s.instance("disk_check", "app1"), "{}")
+	expectText(t, "with one", s.unaskedDisks(s.saved), `k3s_disk_edits["app1"]`)
+	s.plans(s.instance("disk_check", "app1"), "delete create", "{}", "{}")
+	expectText(t, "when the plan asks anyway", s.unaskedDisks(s.saved), "")
 }
 
 func (s *scene) described() *ClusterPlan {

@@ -67,7 +67,7 @@ func (p *Project) PlanReplacement(ctx context.Context, c *Cluster, selection Sel
 func (r *Replacement) goOn(state *stored) {
 	machineOf := func(n spec.Node) string {
 		vm := attributes[storedVM](state, r.work.vmAddress(n.Name))
-		return n.Name + "=" + cmp.Or(vm.macAddress(), vm.ID)
+		return n.Name + "=" + cmp.Or(vm.MACAddress(), vm.ID)
 	}
 	var names, machines []string
 	earlier := strings.Fields(r.work.replacing)

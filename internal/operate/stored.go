@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/cdk3s/cdk3s/internal/node"
+	"github.com/cdk3s/cdk3s/internal/proxmox/pve"
 	"github.com/cdk3s/cdk3s/internal/tf/tfstate"
 )
 
@@ -70,11 +71,7 @@ func (s *stored) output(name string) (text string) {
 
 // storedVM has the attributes of all makers' VMs that the command reads.
 type storedVM struct {
-	ID            string
-	Network       []struct{ Macaddr string }
-	NetworkDevice []struct {
-		MACAddress string `json:"mac_address"`
-	} `json:"network_device"`
+	pve.StoredVM
 	CloneID int `json:"clone_id"`
 	Disk    []struct {
 		ImportFrom string `json:"import_from"`
@@ -83,14 +80,4 @@ type storedVM struct {
 	Clone       json.RawMessage
 	ImageID     string                  `json:"image_id"`
 	BlockDevice []struct{ UUID string } `json:"block_device"`
-}
-
-func (vm storedVM) macAddress() string {
-	switch {
-	case len(vm.NetworkDevice) > 0:
-		return vm.NetworkDevice[0].MACAddress
-	case len(vm.Network) > 0:
-		return vm.Network[0].Macaddr
-	}
-	return ""
 }

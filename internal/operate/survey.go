@@ -181,7 +181,7 @@ func (s *survey) ask(ctx context.Context, role node.Role) (asked []*sighting) {
 
 func (s *survey) isOwnMachine(n *sighting) bool {
 	short, _, _ := strings.Cut(n.Hostname, ".")
-	mac := attributes[storedVM](s.state, s.storedAddress(n.Node)).macAddress()
+	mac := attributes[storedVM](s.state, s.storedAddress(n.Node)).MACAddress()
 	// Until its first apply, an adopted cluster has no ID.
 	return strings.EqualFold(n.facts["name"], short) && (s.id == "" || !n.facts.is("foreign")) &&
 		(mac == "" || n.AdoptedFrom != "" || n.facts.lists("cards", mac))

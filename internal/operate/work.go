@@ -21,6 +21,8 @@ type Work struct {
 	*Cluster
 	// DryRun only says which nodes it would take.
 	DryRun bool
+	// Ask is called before a patch or a maintenance changes anything.
+	Ask func() error
 
 	board *progress.Board
 	// id is the cluster's, or empty without a state. run names this run's turns.
@@ -64,6 +66,15 @@ func (p *Project) Work(ctx context.Context, c *Cluster) (w *Work, err error) {
 	}
 	w.findControllers(ctx)
 	return w, ctx.Err()
+}
+
+// mayGoAhead says what is about to be done, and asks.
+func (w *Work) mayGoAhead(format string, names []string) error {
+	if len(names) == 0 || w.DryRun {
+		return nil
+	}
+	w.board.Printf(format, join(names))
+	return w.Ask()
 }
 
 func (w *Work) findControllers(ctx context.Context) {

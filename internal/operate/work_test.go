@@ -57,11 +57,13 @@ func TestPatch(t *testing.T) {
 		return fmt.Sprintf("patch worker %s as k3s-%[1]s on 192.0.2.%d:22", name, address)
 	}
 	for _, r := range []restart{
-		{name: "restarts only what needs it", did: slices.Concat(list{patch("app1", 20), patch("app2", 21)}, whole("app2", app2, controller)), says: "Nodes patched: 2; restarted: 1."},
-		{name: "stops at a failure", failing: patch("app1", 20), did: list{patch("app1", 20)}, status: 1, says: "the script's own words"},
+		{name: "not unasked", status: 1, says: "packages of app1, app2, and drains and restarts those that need it.\ncdk3s: nothing was changed, since there is no terminal"},
+		{name: "a dry run", args: list{"--dry-run"}, says: "Would patch app2"},
+		{name: "restarts only what needs it", args: list{"--yes"}, did: slices.Concat(list{patch("app1", 20), patch("app2", 21)}, whole("app2", app2, controller)), says: "Nodes patched: 2; restarted: 1."},
+		{name: "stops at a failure", args: list{"--yes"}, failing: patch("app1", 20), did: list{patch("app1", 20)}, status: 1, says: "the script's own words"},
 		{name: "not beside a stopped node", change: func(c *fakepve.Cluster) { c.VMs[app2].Running = false }, status: 1, says: "is stopped"},
 	} {
-		r.command, r.args = "patch", list{"--pool", "app"}
+		r.command, r.args = "patch", append(r.args, "--pool", "app")
 		t.Run(r.name, r.run)
 	}
 }
@@ -70,13 +72,15 @@ func TestMaintenance(t *testing.T) {
 	const vms = "/nodes/pve2/qemu/"
 	for _, r := range []restart{
 		{
-			name: "workers stop first", args: list{"pve2"}, change: onPVE2(controller2, app1), says: "Stopped on pve2: controller2, app1.",
+			name: "workers stop first", args: list{"pve2", "--yes"}, change: onPVE2(controller2, app1), says: "Stopped on pve2: controller2, app1.",
 			did: list{about("hold", "app1"), vms + "120/status/shutdown", about("hold", "controller2"), vms + "111/status/shutdown"},
 		},
+		{name: "not unasked", args: list{"pve2"}, change: onPVE2(app1), status: 1, says: "add --yes"},
+		{name: "nor its end", args: list{"pve2", "--end"}, nodes: marked("maintenance", "pve2", "app1"), status: 1, says: "add --yes"},
 		{name: "not the quorum", args: list{"pve2"}, change: onPVE2(controller, controller2), status: 1, says: "1 of the 3 controllers would be up"},
 		{name: "nor beside a skipped controller", skip: "controller3", args: list{"pve2"}, change: onPVE2(controller2), status: 1, says: "lose its quorum"},
 		{
-			name: "its end", args: list{"pve2", "--end"}, nodes: marked("maintenance", "pve2", "app1"), says: "Brought back on pve2: app1.",
+			name: "its end", args: list{"pve2", "--end", "--yes"}, nodes: marked("maintenance", "pve2", "app1"), says: "Brought back on pve2: app1.",
 			change: func(c *fakepve.Cluster) { onPVE2(app1, app2)(c); c.VMs[app1].Running = false },
 			did:    list{vms + "120/status/start", about("resume", "app1")},
 		},

@@ -33,6 +33,7 @@ var commandRefusals = []refusal{
 		name: "k3s saves nothing", step: scripts.Snapshot, from: controller, says: "the snapshot was not saved", changes: []string{records + "snapshot.log"},
 		arrange: func(s *scene) { s.Answer("etcd-snapshot", "") },
 	},
+	{name: "another cluster", step: scripts.Outdate, from: worker, says: "belongs to another cluster", arrange: func(s *scene) { s.set("cluster", "other") }, at: []string{"outdate: require_own_cluster"}},
 	{name: "another machine", step: scripts.Patch, from: worker, says: "is not this cluster's", arrange: func(s *scene) { s.Hostname = "printer" }},
 	{name: "apt fails", step: scripts.Patch, from: worker, says: "were not upgraded", arrange: func(s *scene) { s.Fail("dist-upgrade", 100) }, changes: []string{"apt-get update", records + "patch.log"}},
 }
@@ -92,4 +93,17 @@ func TestInspectChangesNothing(t *testing.T) {
 	s.Stop()
 	s.set("cluster", "other")
 	s.expectChanges(s.succeeds(scripts.Inspect, "foreign true\n", "active \n", "serving \n"))
+}
+
+func TestAFileThatWasEditedByHandIsPutBack(t *testing.T) {
+	t.Parallel()
+	s := worker(t)
+	s.succeeds(scripts.Install)
+	s.succeeds(scripts.Inspect, "edited \n")
+	s.Write(configFile, `{"debug":true}`)
+	s.succeeds(scripts.Inspect, "edited true\n")
+	s.succeeds(scripts.Outdate)
+	expect(t, "the Node's revision", s.node(app).Annotations["cdk3s.io/revision"], "edited")
+	s.succeeds(scripts.Install, "starting k3s")
+	expect(t, "the file", s.Read(configFile), goodConfig)
 }

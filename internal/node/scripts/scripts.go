@@ -47,6 +47,7 @@ const (
 	EndTurn       Step = "end-turn"
 	Mark          Step = "mark"
 	NoteRebuild   Step = "note-rebuild"
+	Outdate       Step = "outdate"
 	Patch         Step = "patch"
 	Snapshot      Step = "snapshot"
 )

@@ -10,6 +10,7 @@ import (
 
 	"github.com/cdk3s/cdk3s/constructs/spec"
 	"github.com/cdk3s/cdk3s/internal/describe/usertext"
+	"github.com/cdk3s/cdk3s/internal/proxmox/pve"
 	"github.com/cdk3s/cdk3s/internal/proxmox/pveclient"
 )
 
@@ -17,9 +18,9 @@ const telmateType, bpgType = "proxmox_vm_qemu", "proxmox_virtual_environment_vm"
 
 // storedVM is what the state remembers of a VM.
 type storedVM struct {
-	address, name string
-	vmid          int
-	tainted       bool
+	address, name, mac string
+	vmid               int
+	tainted            bool
 }
 
 func (e *exam) readState() {
@@ -30,7 +31,7 @@ func (e *exam) readState() {
 		}
 		for _, instance := range resource.Instances {
 			vm := storedVM{address: resource.Address(instance), tainted: instance.Status == "tainted"}
-			var attributes struct{ ID, Name string }
+			var attributes pve.StoredVM
 			err := json.Unmarshal(instance.Attributes, &attributes)
 			if err == nil {
 				// Telmate's ID is host/qemu/vmid, and bpg's the VMID alone.
@@ -40,7 +41,7 @@ func (e *exam) readState() {
 				e.Errorf("backend", "cannot read the VMID of %s in the state; put back a whole copy of the state", vm.address)
 				continue
 			}
-			if vm.name = attributes.Name; e.isNodes(resource.Name, vm) {
+			if vm.name, vm.mac = attributes.Name, attributes.MACAddress(); e.isNodes(resource.Name, vm) {
 				e.stored = append(e.stored, vm)
 			}
 		}
@@ -89,7 +90,7 @@ func (e *exam) checkStrangers() {
 		}
 		at := slices.IndexFunc(e.Nodes, func(node spec.Node) bool { return e.isStoredFor(node, vm) })
 		if at < 0 {
-			if !guest.IsVM() || vm.name != "" && !isNamed(guest, vm.name) {
+			if !guest.IsVM() || vm.name != "" && !isNamed(guest, vm.name) || e.hasAnotherCard(vm, guest) {
 				e.reportStranger("proxmox", vm, guest)
 			}
 			continue
@@ -97,7 +98,7 @@ func (e *exam) checkStrangers() {
 		// A refresh puts the stranger's name into the state, so the description's counts.
 		node := e.Nodes[at]
 		switch _, field := e.poolOf(node); {
-		case guest.IsVM() && isNamed(guest, node.Hostname):
+		case guest.IsVM() && isNamed(guest, node.Hostname) && (node.AdoptedFrom != "" || e.isOwn(node, guest) || !e.hasAnotherCard(vm, guest)):
 		case e.addressOf(guest) == node.Address && e.isRebuilt(node):
 		case e.addressOf(guest) == node.Address:
 			e.Errorf(field, "%s is %s, which is named %s; name it back with: qm set %d --name %s", node.Name, guest, guest.Name, guest.VMID, node.Hostname)
@@ -105,6 +106,11 @@ func (e *exam) checkStrangers() {
 			e.reportStranger(field, vm, guest)
 		}
 	}
+}
+
+// hasAnotherCard tells a namesake from the VM that the state remembers.
+func (e *exam) hasAnotherCard(vm storedVM, guest *pveclient.Guest) bool {
+	return vm.mac != "" && !strings.Contains(strings.ToLower(e.configOf(guest).text("net0")), strings.ToLower(vm.mac))
 }
 
 func (e *exam) reportStranger(field string, vm storedVM, stranger *pveclient.Guest) {

@@ -100,7 +100,16 @@ func TestStrangers(t *testing.T) {
 	container := mail()
 	container.Container = true
 	refreshed := state(strings.Replace(telmateVM("app2", 302, ""), "k3s-app2", "mail", 1))
+	withCard := func(mac string) map[string]string {
+		return state(strings.Replace(telmateVM("app2", 302, ""), `"id":`, `"network": [{"macaddr": "`+mac+`"}], "id":`, 1))
+	}
+	const itsCard, anotherCard = "bc:24:11:00:00:01", "bc:24:11:00:00:02"
+	namesake, isStranger := app2("ipconfig0", "ip=dhcp"), list{"but k3s-app2 on pve2 has it now"}
 	runAll(t, []visit{
+		{name: "a namesake with another card", vms: vms{302: namesake}, files: withCard(anotherCard), fails: isStranger},
+		{name: "that of a node that is leaving", edit: list{"count: 2", "count: 1"}, vms: vms{302: namesake}, files: withCard(anotherCard), fails: isStranger},
+		{name: "the node's own card makes it none", edit: list{"count: 2", "count: 1"}, vms: vms{302: namesake}, files: withCard(itsCard)},
+		{name: "as does the node's address", vms: vms{302: app2()}, files: withCard(anotherCard), counts: "VMs to make: 2; already there: 1."},
 		{name: "under the state's VMID", vms: vms{302: mail()}, files: holding(302), fails: list{"workers.app: " + found}},
 		{name: "a container", vms: vms{302: container}, files: holding(302), fails: list{found}},
 		{name: "whose name the state has taken over", vms: vms{302: mail()}, files: refreshed, fails: list{found}},

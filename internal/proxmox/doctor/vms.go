@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/cdk3s/cdk3s/constructs/spec"
@@ -38,7 +39,7 @@ func (e *exam) checkHeld(node spec.Node, guest *pveclient.Guest) {
 		e.reportUnchecked(node, guest)
 	case e.storedFor(node).tainted && e.isHalfMade(node, guest):
 		e.Warnf(field, "%s is half made, and the next apply replaces it", guest)
-	case e.isRebuilt(node):
+	case e.isRebuilt(node), slices.Contains(e.strangers, e.storedFor(node).address) && isNamed(guest, node.Hostname):
 	case node.AdoptedFrom == "" && guest.IsVM() && isNamed(guest, node.Hostname):
 		e.Errorf(field, "%s is %s, which is not at %s, and a node's address cannot change; undo the change, in the description or in Proxmox", node.Name, guest, node.Address)
 	case guest.VMID == node.VMID && e.addressOf(guest) != node.Address:

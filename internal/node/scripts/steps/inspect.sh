@@ -16,12 +16,22 @@ holds() {
 	if "$@" >/dev/null 2>&1; then fact "$name" true; else fact "$name" ''; fi
 }
 
+# is_edited: a file of the last good start holds something else now.
+is_edited() {
+	[ -r "$state/applied" ] || return 1
+	while read -r file text; do
+		case $file in file/*) printf '%s' "$text" | base64 -d | cmp -s - "$etc/${file#file/}" || return 0 ;; esac
+	done <"$state/applied"
+	return 1
+}
+
 fact name "$here"
 words cards /sys/class/net/*/address
 words boot /proc/sys/kernel/random/boot_id
 holds foreign is_foreign
 holds datastore has_datastore
 holds installed test -d "$data/agent"
+holds edited is_edited
 holds active systemctl is-active -q "$(value unit)"
 for record in revision prepared teardown manifests; do words "$record" "$state/$record"; done
 [ "$(value role)" != controller ] || {
