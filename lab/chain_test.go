@@ -35,6 +35,8 @@ var chains = map[string][]link{
 		{"TestDestroy", highlyAvailable, testDestroy},
 		{"TestAirGap", "", testAirGap},
 		{"TestSecrets", "", testSecrets},
+		{"TestLimitedKubeconfig", "{controllers: {count: 1}, workers: {app: {count: 1, firstAddress: 192.0.2.20}}}", testLimitedKubeconfig},
+		{"TestHostKeys", asLeft, testHostKeys},
 	},
 	"hands": {
 		{"TestWrongUser", "", testWrongUser},
@@ -57,6 +59,11 @@ var chains = map[string][]link{
 		{"TestMaintenance", asLeft, testMaintenance},
 		{"TestCommandRepairs", "", testCommandRepairs},
 		{"TestCommandReplace", asLeft, testCommandReplace},
+	},
+	"leaks": {
+		{"TestRotateTokens", "{controllers: {count: 3}, workers: {app: {count: 1, firstAddress: 192.0.2.20}}}", testRotateTokens},
+		{"TestRotateKey", asLeft, testRotateKey},
+		{"TestEncryptedState", "", testEncryptedState},
 	},
 	"takeover": {
 		{"TestTakeover", "", testTakeover("638515a")},

@@ -150,8 +150,20 @@ ssh: {port: 2222, bastion: {host: %s, port: 2200, user: jump, privateKeyFile: ~/
 network: {apiHost: %s, apiNames: [k3s.example.org, 203.0.113.7]}
 workers: {app: {count: 1, firstAddress: %s}}`, bastion, site.FilesHost, worker)
 
-	c.step("a deploy and a restart, with a key file for each hop")
+	c.step("a deploy and a restart, with a key file for each hop and the bastion's host key")
+	var shown site.Result
+	c.Eventually(time.Minute, func() error {
+		if shown = c.Run("ssh-keyscan", "-t", "ecdsa", "-p", "2200", bastion); shown.Code != 0 {
+			return outputError(shown.Output)
+		}
+		return nil
+	})
+	c.edit("ssh: {bastion: {hostKey: %q}}", strings.Join(strings.Fields(shown.Stdout)[1:], " "))
 	c.deploy()
+	c.trying(fmt.Sprintf("{ssh: {timeoutSeconds: 2, bastion: {hostKey: %q}}, controllers: {labels: {rack: r1}}}", c.PublicKey), func() {
+		c.expectText(c.cdk3sFails("apply", "--yes"), "bastion shows another key")
+	})
+	c.apply()
 	for _, address := range []string{controller + ":2222", worker + ":2222", controller + ":6443"} {
 		_, err := c.DialContext(c.t.Context(), "tcp", address)
 		c.expectText(fmt.Sprint(err), "permission denied")

@@ -57,6 +57,10 @@ type statusReport struct {
 		Name, Power, Etcd string
 		Ready, Outdated   bool
 	}
+	Kubeconfigs []struct {
+		User    string
+		Expires time.Time
+	}
 	VIPHolder, NewestSnapshot string
 }
 

@@ -20,12 +20,12 @@ func (c *cluster) startApply() *site.Process {
 	return c.Start(c.command("apply")...)
 }
 
-// startUntilTwoArePrepared is for when controller3 does not answer.
-func (c *cluster) startUntilTwoArePrepared() *site.Process {
+// startUntilTwoHaveEnded is for when controller3 does not answer.
+func (c *cluster) startUntilTwoHaveEnded(phase string) *site.Process {
 	c.t.Helper()
 	apply := c.startApply()
-	apply.WaitFor(`k3s_prepare["controller"]: Creation complete`)
-	apply.WaitFor(`k3s_prepare["controller2"]: Creation complete`)
+	apply.WaitFor(phase + `["controller"]: Creation complete`)
+	apply.WaitFor(phase + `["controller2"]: Creation complete`)
 	time.Sleep(saveTime)
 	return apply
 }
@@ -34,7 +34,7 @@ func testKillPrepare(c *cluster) {
 	c.step("a first deploy is killed while one controller is slow")
 	c.edit("%s", protected)
 	c.Check(c.Proxmox.Silence("k3s-controller3", true))
-	c.startUntilTwoArePrepared().Kill()
+	c.startUntilTwoHaveEnded("k3s_contact").Kill()
 	c.Check(c.Proxmox.Silence("k3s-controller3", false))
 	c.applyAgain()
 	c.leaveKeepsake()
@@ -45,7 +45,7 @@ func testKillPrepare(c *cluster) {
 	since := time.Now()
 	c.edit("k3s: {settings: {kubelet-arg: [max-pods=99]}}")
 	c.on("controller3", "systemctl stop ssh")
-	c.startUntilTwoArePrepared().HangUp()
+	c.startUntilTwoHaveEnded("k3s_prepare").HangUp()
 	c.on("controller3", "systemctl start ssh")
 	c.applyAgain()
 	for _, node := range threeControllers {

@@ -25,6 +25,7 @@ func (c *cluster) secrets() map[string]string {
 				Attributes struct {
 					Result     string
 					PrivateKey string `json:"private_key_pem"`
+					OpenSSH    string `json:"private_key_openssh"`
 				}
 			}
 		}
@@ -38,6 +39,10 @@ func (c *cluster) secrets() map[string]string {
 				secrets[address] = instance.Attributes.Result
 			case "tls_private_key":
 				secrets[address] = strings.Split(instance.Attributes.PrivateKey, "\n")[1]
+				if resource.Name == "k3s_host" {
+					// The lines before hold the public key.
+					secrets[address] = strings.Split(instance.Attributes.OpenSSH, "\n")[6]
+				}
 			}
 		}
 	}
@@ -120,7 +125,7 @@ func testSecrets(c *cluster) {
 	arguments := stop()
 	c.expectWhole("controller", "controller2", "app1")
 	secrets := c.secrets()
-	c.expect("the number of secrets", len(secrets), 10)
+	c.expect("the number of secrets", len(secrets), 13)
 
 	c.expectText(applied, "k3s-controller2: prepare: downloading k3s", "k3s-controller2: join: Ready", "k3s-app1: install: starting k3s")
 	c.expectText(arguments, "k3s agent", "curl")
@@ -145,6 +150,7 @@ func testSecrets(c *cluster) {
 		c.t.Fatal("the search misses the agent token where it is")
 	}
 	delete(secrets, "random_password.k3s_agent_token")
+	delete(secrets, "tls_private_key.k3s_hostapp1")
 	for path, text := range onWorker {
 		c.expectNoSecret(path+" on the worker", text, secrets)
 	}

@@ -52,7 +52,9 @@ func testTakeover(release string) func(*cluster) {
 			}
 			c.expect("what Proxmox did", slices.DeleteFunc(c.Proxmox.Events(since), isOptions), "[]")
 			c.expect("restarts", c.restarted(since, all...), "[]")
-			c.expect("the state's tokens and keys are the same", maps.Equal(c.secrets(), inState), true)
+			now := c.secrets()
+			maps.DeleteFunc(now, func(address, _ string) bool { return strings.HasPrefix(address, "tls_private_key.k3s_host") })
+			c.expect("the state's tokens and keys are the same", maps.Equal(now, inState), true)
 			c.expect("the controllers' token and authorities", credentials(), onNodes)
 			c.expect("the kubeconfig is the same", c.Read("kubeconfig") == kubeconfig, true)
 			c.expect("the pods", c.pods(), "[app1 controller2]")
@@ -68,8 +70,11 @@ func testTakeover(release string) func(*cluster) {
 		c.Must(c.command("import", "terraform_data.mine", "any")...)
 
 		c.step("today's stack takes the cluster over")
+		known := c.shownKey("192.0.2.11", "ed25519")
 		c.apply()
 		expectUnchanged()
+		c.expect("the key in people's known_hosts", c.shownKey("192.0.2.11", "ed25519"), known)
+		c.expectText(c.Read(c.stateFile()), c.shownKey("192.0.2.11", "ecdsa"))
 
 		c.step("today's steps run on the records of the release")
 		c.edit("{controllers: {labels: {rack: r1}}, workers: {app: {labels: {tier: null, rack: r1}}}}")

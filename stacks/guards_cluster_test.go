@@ -24,6 +24,7 @@ func pinCases() []guardCase {
 			"  settings: {cluster-dns: 10.53.0.53, cluster-domain: example.org, flannel-backend: host-gw}")
 	return []guardCase{
 		{name: "every pinned setting", before: other, after: onTelmate, refused: []string{
+			"would lose any tokens",
 			"network.subnet cannot change from 192.0.2.0/25 to 192.0.2.0/24: the cluster was built on it. Set it back.",
 			"network.gateway cannot change from 192.0.2.2 to 192.0.2.1",
 			"ssh.user cannot change from debian to ubuntu",
@@ -116,6 +117,7 @@ func secretCases() []guardCase {
 		{name: "replacing the admin's key", before: onTelmate, replace: []string{"tls_private_key.k3s_admin", "tls_locally_signed_cert.k3s_admin"}},
 		{name: "a state that has lost the token", before: onTelmate, unmade: []string{"random_password.home_token"}, refused: []string{lost}},
 		{name: "a new token before there is a cluster", before: onTelmate, unmade: []string{birth}, replace: []string{"random_password.home_token"}},
+		{name: "losing rotated tokens", before: onTelmate, replace: []string{rotation}, refused: []string{"would lose any tokens that a rotation has made"}},
 		{name: "an empty variable", start: giving(withVariables, "password", ""), after: withVariables, refused: []string{"The variable password is empty. Give it its secret, such as with TF_VAR_password."}},
 		{name: "a blank variable", start: giving(onTelmate.adopted(), "token", " \n"), after: onTelmate.adopted(), refused: []string{"The variable token is empty"}},
 		{name: "an adopted token moved to a variable", before: onTelmate.adopted().with("tokenVariable: token", "tokenFrom: random_password.old"), after: onTelmate.adopted()},

@@ -149,7 +149,7 @@ func TestAspectsAndOverridesReachTheResources(t *testing.T) {
 	stack.AddOverride(new("resource.terraform_data.k3s_worker.depends_on"), []string{"terraform_data.mine"})
 	cdktf.NewDataResource(stack, new("mine"), nil)
 	stacktest.Synth(t, stack).Expect("resource/terraform_data/", map[string]string{"k3s_worker/depends_on": "[terraform_data.k3s_history terraform_data.mine]"})
-	expectList(t, "visited", visited.names, "home_token home_agent_token k3s_ca k3s_ca k3s_service_account k3s_admin k3s_admin k3s_admin "+
+	expectList(t, "visited", visited.names, "home_token home_agent_token k3s_host k3s_ca k3s_ca k3s_service_account k3s_admin k3s_admin k3s_admin "+
 		"k3s_pins k3s_disk_sizes k3s_disk_check k3s_secrets controller app1 app2 k3s_ready")
 }
 

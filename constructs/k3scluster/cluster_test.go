@@ -81,14 +81,14 @@ func TestAddressesDependOnNeitherIDNorScope(t *testing.T) {
 	expectList(t, "addresses", resourceAddresses(d), `
 		proxmox_vm_qemu.app1 proxmox_vm_qemu.app2 proxmox_vm_qemu.controller
 		random_password.home_agent_token random_password.home_token
-		terraform_data.k3s_birth terraform_data.k3s_bootstrap terraform_data.k3s_controllers
+		terraform_data.k3s_birth terraform_data.k3s_bootstrap terraform_data.k3s_contact terraform_data.k3s_contacts terraform_data.k3s_controllers
 		terraform_data.k3s_disk_baseline terraform_data.k3s_disk_check terraform_data.k3s_disk_drift terraform_data.k3s_disk_edits terraform_data.k3s_disk_sizes
-		terraform_data.k3s_disks_of_app1 terraform_data.k3s_disks_of_app2 terraform_data.k3s_disks_of_controller terraform_data.k3s_history
+		terraform_data.k3s_disks_of_app1 terraform_data.k3s_disks_of_app2 terraform_data.k3s_disks_of_controller terraform_data.k3s_history terraform_data.k3s_known
 		terraform_data.k3s_leave_controller terraform_data.k3s_leave_worker terraform_data.k3s_made_with terraform_data.k3s_members terraform_data.k3s_minors
-		terraform_data.k3s_pins terraform_data.k3s_prepare terraform_data.k3s_ready terraform_data.k3s_review terraform_data.k3s_roster
+		terraform_data.k3s_pins terraform_data.k3s_prepare terraform_data.k3s_ready terraform_data.k3s_review terraform_data.k3s_roster terraform_data.k3s_rotation
 		terraform_data.k3s_seats terraform_data.k3s_secrets terraform_data.k3s_teardown terraform_data.k3s_verify terraform_data.k3s_worker
 		tls_cert_request.k3s_admin tls_locally_signed_cert.k3s_admin
-		tls_private_key.k3s_admin tls_private_key.k3s_ca tls_private_key.k3s_service_account tls_self_signed_cert.k3s_ca`)
+		tls_private_key.k3s_admin tls_private_key.k3s_ca tls_private_key.k3s_host tls_private_key.k3s_service_account tls_self_signed_cert.k3s_ca`)
 	expectList(t, "outputs", d.Keys("output"), "api_endpoint app1_ip app2_ip controller_ip kubeconfig token")
 	d.Expect("", map[string]string{
 		"output/app2_ip/value": "192.0.2.21", "output/kubeconfig/sensitive": "true", "output/token/sensitive": "true",
@@ -103,7 +103,7 @@ func TestTokens(t *testing.T) {
 		d.Expect("resource/random_password/"+name+"/", map[string]string{"length": "32", "special": "false", "lifecycle/ignore_changes": "all"})
 	}
 	d.Expect("locals/", map[string]string{
-		"k3s_tokens/agent":       "${random_password.home_agent_token.result}",
+		"k3s_first_tokens/agent": "${random_password.home_agent_token.result}",
 		"k3s_role_config/worker": "map[token:${local.k3s_tokens.agent}]",
 	})
 	if upload := d.At("locals/k3s_uploads/worker"); strings.Contains(upload, "tokens.server") || strings.Contains(upload, "private_key") {
@@ -219,7 +219,8 @@ func TestAdoptedClusterHasNoAuthoritiesAndNoKubeconfig(t *testing.T) {
 		t.Error("an adopted cluster gives credentials that would not work")
 	}
 	d := stacktest.Synth(t, stack)
-	expectList(t, "resource types", d.Keys("resource"), "proxmox_vm_qemu random_password terraform_data")
+	expectList(t, "resource types", d.Keys("resource"), "proxmox_vm_qemu random_password terraform_data tls_private_key")
+	expectList(t, "keys", d.Keys("resource/tls_private_key"), "k3s_host")
 	expectList(t, "outputs", d.Keys("output"), "api_endpoint app1_ip app2_ip controller_ip kubeconfig_command token")
 	d.Expect("", map[string]string{"moved": "[map[from:module.old.random_password.token to:random_password.home_token]]"})
 }

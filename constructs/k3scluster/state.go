@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"path/filepath"
+	"testing"
 
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/hashicorp/terraform-cdk-go/cdktf"
@@ -12,8 +13,8 @@ import (
 	"github.com/cdk3s/cdk3s/internal/tf/tfstate"
 )
 
-// guardState fails the synth while the stack's local state is damaged. Terraform
-// takes a file that a kill has emptied for no state, so no plan can refuse it.
+// guardState keeps the stack's local state private, and fails the synth while it is
+// damaged. Terraform takes a file that a kill has emptied for no state, so no plan can refuse it.
 func guardState(cluster constructs.Construct, stack cdktf.TerraformStack) {
 	app, inApp := stack.Node().Root().(cdktf.App)
 	if inApp && !tfblocks.IsSealed(stack) {
@@ -29,19 +30,32 @@ type stateGuard struct {
 // Validate is called by CDKTF, once it has given the stack its default backend.
 func (g *stateGuard) Validate() *[]*string {
 	for _, construct := range *g.stack.Node().FindAll(constructs.ConstructOrder_PREORDER) {
-		if backend, isBackend := construct.(cdktf.TerraformBackend); isBackend && g.check(backend) != nil {
+		backend, isBackend := construct.(cdktf.TerraformBackend)
+		if !isBackend {
+			continue
+		}
+		local := localBackend(backend)
+		if local != nil && local.Check(g.folder) != nil {
 			// An override may change the backend. Only the whole stack shows
 			// that, and is too slow to render for each synth.
-			if err := g.check(g.stack); err != nil {
-				return &[]*string{new(err.Error())}
-			}
+			local = localBackend(g.stack)
+		}
+		if local == nil {
+			continue
+		}
+		if err := local.Check(g.folder); err != nil {
+			return &[]*string{new(err.Error())}
+		}
+		// A snapshot test must leave no file in its package's folder.
+		if !testing.Testing() {
+			local.KeepPrivate(g.folder)
 		}
 	}
 	return &[]*string{}
 }
 
-// check passes whatever has no local backend with plain text for its arguments.
-func (g *stateGuard) check(element interface{ ToTerraform() any }) error {
+// localBackend is nil for whatever has none with plain text for its arguments.
+func localBackend(element interface{ ToTerraform() any }) *tfstate.Backend {
 	type arguments struct {
 		tfstate.Backend
 		// jsii leaves its wrapper on the arguments of a backend that is written in Go.
@@ -57,5 +71,5 @@ func (g *stateGuard) check(element interface{ ToTerraform() any }) error {
 		return nil
 	}
 	local := rendered.Terraform.Backend.Local
-	return cmp.Or(local.Wrapped, local.Backend).Check(g.folder)
+	return new(cmp.Or(local.Wrapped, local.Backend))
 }

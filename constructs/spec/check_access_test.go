@@ -18,7 +18,15 @@ func TestSSHMistakes(t *testing.T) {
 		{"ssh.publicKeys[0]", "is a path", func(c *cluster, _ *pool) { c.SSH.PublicKeys = texts{"~/.ssh/id.pub"} }},
 		{"ssh.publicKeys[0]", "several lines", func(c *cluster, _ *pool) { c.SSH.PublicKeys = texts{publicKey + "\n" + publicKey} }},
 		{"ssh.bastion.host", "their own keys", func(c *cluster, _ *pool) { c.SSH.Bastion = &spec.Bastion{Host: "me@jump:22"} }},
+		{"ssh.bastion.hostKey", "starts with the key's type", func(c *cluster, _ *pool) { c.SSH.Bastion = &spec.Bastion{Host: "jump", HostKey: "jump " + publicKey} }},
+		{"ssh.bastion.hostKey", "the one line", func(c *cluster, _ *pool) { c.SSH.Bastion = &spec.Bastion{Host: "jump", HostKey: "SHA256:abc"} }},
 		{"ssh.bastion.host", "missing", func(c *cluster, _ *pool) { c.SSH.Bastion = &spec.Bastion{} }},
+	})
+}
+
+func TestABastionsKeyThatTerraformMayNotAskForWarns(t *testing.T) {
+	expectEach(t, true, []mistake{
+		{"ssh.bastion.hostKey", "its ECDSA key first", func(c *cluster, _ *pool) { c.SSH.Bastion = &spec.Bastion{Host: "jump", HostKey: publicKey} }},
 	})
 }
 
@@ -51,7 +59,7 @@ func TestSecretsAreNotRepeated(t *testing.T) {
 	key := privateKey(t)
 	body := strings.Split(key, "\n")[1]
 	_, problems := spec.Resolve(edited(func(c *cluster, app *pool) {
-		c.SSH = spec.SSH{PrivateKeyFile: key, PublicKeys: texts{key, body}, Bastion: &spec.Bastion{Host: "me:" + password + "@jump", PrivateKeyFile: body}}
+		c.SSH = spec.SSH{PrivateKeyFile: key, PublicKeys: texts{key, body}, Bastion: &spec.Bastion{Host: "me:" + password + "@jump", PrivateKeyFile: body, HostKey: key}}
 		c.K3s.Settings = spec.Settings{"token": {password}, "vpn-auth": {password}}
 		c.K3s.Download.URL = "https://me:s3cr3t@files.example.org"
 		c.Backups.S3 = &spec.S3{Bucket: "abc", CA: certificate(t) + key, SecretKeyVariable: password}

@@ -56,6 +56,22 @@ func (c *checker) checkSSH() {
 			c.ExpectText(anyAccount.MatchString(bastion.User), "ssh.bastion.user", bastion.User, "an account name, such as jump")
 		}
 		c.checkKeyFile("ssh.bastion.privateKeyFile", bastion.PrivateKeyFile)
+		c.checkHostKey("ssh.bastion.hostKey", bastion.HostKey)
+	}
+}
+
+func (c *checker) checkHostKey(field, line string) {
+	const file = "/etc/ssh/ssh_host_ecdsa_key.pub"
+	// Terraform takes the line as it is, so the host's name must not come first.
+	key, _, before, _, err := ssh.ParseAuthorizedKey([]byte(line))
+	switch {
+	case usertext.HasPrivateKey(line):
+		c.Errorf(field, "this is a private key (not shown); use the line in %s, and replace the key if this description was shared", file)
+	case line == "" || tf.HasToken(line):
+	case err != nil || len(before) > 0 || strings.ContainsAny(strings.TrimSpace(line), "\r\n"):
+		c.Expect(false, field, line, "the one line in the bastion's "+file+", which starts with the key's type")
+	case !strings.HasPrefix(key.Type(), "ecdsa-"):
+		c.Warnf(field, "Terraform asks a host for its ECDSA key first, so this %s key may not match; use the line in %s, if there is one", key.Type(), file)
 	}
 }
 

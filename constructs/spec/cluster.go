@@ -137,6 +137,9 @@ type Bastion struct {
 	User string `yaml:"user,omitempty"`
 	// PrivateKeyFile is the key for it. Default: ssh.privateKeyFile.
 	PrivateKeyFile string `yaml:"privateKeyFile,omitempty"`
+	// HostKey is the line in its /etc/ssh/ssh_host_ecdsa_key.pub. Default: its
+	// key is not checked.
+	HostKey string `yaml:"hostKey,omitempty"`
 }
 
 // Operations sets the pace of changes, and gets past dead nodes.

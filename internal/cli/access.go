@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -10,22 +9,6 @@ import (
 
 	"github.com/cdk3s/cdk3s/internal/operate"
 )
-
-func newKubeconfig() *cobra.Command {
-	return onCluster(&cobra.Command{
-		Use:     "kubeconfig",
-		Short:   "Print the admin's kubeconfig",
-		Long:    "Kubeconfig prints the admin's kubeconfig, which holds a key to the whole cluster.",
-		Example: "  (umask 077 && cdk3s kubeconfig > kubeconfig)\n  export KUBECONFIG=$PWD/kubeconfig",
-		Args:    noArguments,
-	}, func(c *call, cluster *operate.Cluster) error {
-		text, err := c.project.Kubeconfig(c.ctx, cluster)
-		if err == nil {
-			_, err = io.WriteString(c.OutOrStdout(), text)
-		}
-		return err
-	})
-}
 
 func newSSH() *cobra.Command {
 	return onCluster(&cobra.Command{
@@ -40,7 +23,7 @@ there is one. It exits with 1 if the command fails.`,
 		if err != nil {
 			return err
 		}
-		err = cluster.Shell(c.ctx, node, strings.Join(c.args[1:], " "), c.InOrStdin(), c.OutOrStdout(), c.ErrOrStderr())
+		err = c.project.Shell(c.ctx, cluster, node, strings.Join(c.args[1:], " "), c.InOrStdin(), c.OutOrStdout(), c.ErrOrStderr())
 		if _, hasFailed := errors.AsType[*ssh.ExitError](err); hasFailed {
 			return errReported
 		}
@@ -65,7 +48,7 @@ func newLogs() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := cluster.Logs(c.ctx, node, int(lines), follow, c.OutOrStdout(), c.ErrOrStderr()); c.ctx.Err() == nil {
+		if err := c.project.Logs(c.ctx, cluster, node, int(lines), follow, c.OutOrStdout(), c.ErrOrStderr()); c.ctx.Err() == nil {
 			return err
 		}
 		return nil

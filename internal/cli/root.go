@@ -69,7 +69,7 @@ cluster, and changes it safely later. Without a subcommand it runs synth.`
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.AddCommand(
 		newAdopt(), newApply(), newCheck(), newDestroy(), newDoctor(), newInit(), newKubeconfig(), newLogs(), newMaintenance(),
-		newPatch(), newPlan(), newReplace(), newRestart(), newSchema(), newSnapshot(), newSSH(), newStatus(), newSynth(),
+		newPatch(), newPlan(), newReplace(), newRestart(), newRotate(), newSchema(), newSnapshot(), newSSH(), newStatus(), newSynth(),
 	)
 	return root
 }

@@ -65,6 +65,9 @@ func printStatus(out io.Writer, status *operate.Status) error {
 	fmt.Fprintf(table, "Failed add-ons:\t%s\n", cmp.Or(strings.Join(status.FailedAddons, ", "), "none"))
 	printExpiry(table, "Kubeconfig expires:", status.AdminCertificateExpiry)
 	printExpiry(table, "API certificate expires:", status.APICertificateExpiry)
+	for _, grant := range status.Kubeconfigs {
+		fmt.Fprintf(table, "Limited kubeconfig:\t%s\n", describeGrant(grant))
+	}
 	if len(status.Problems)+len(status.Warnings) > 0 {
 		fmt.Fprintln(table)
 	}

@@ -89,8 +89,12 @@ func writeStack(command *cobra.Command, file *stacks.File, output string, module
 			return nil, err
 		}
 	}
-	return built.stack, replaceFiles(
+	err = replaceFiles(
 		outputFile{filepath.Join(output, manifestFile), built.manifest},
 		outputFile{filepath.Join(folder, stackFile), built.stack},
 	)
+	if backend, isLocal := localBackend(file.Description); err == nil && isLocal && !module {
+		backend.KeepPrivate(folder)
+	}
+	return built.stack, err
 }

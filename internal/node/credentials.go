@@ -35,6 +35,9 @@ func (c *Cluster) ServerToken() tf.Expr { return c.Exprf("local.@tokens.server")
 // AgentToken gives the token that joins workers.
 func (c *Cluster) AgentToken() tf.Expr { return c.Exprf("local.@tokens.agent") }
 
+// firstToken is the server token that the cluster was born with. What must outlast a rotation is made from it.
+func (c *Cluster) firstToken() tf.Expr { return c.Exprf("local.@first_tokens.server") }
+
 func (c *Cluster) serverCA() tf.String {
 	if c.Adopted != nil {
 		return nil

@@ -147,7 +147,7 @@ func (c *Cluster) WithScript(name tf.Operand) tf.Expr {
 // Upload gives the values that the node each.key is sent as a file.
 func (c *Cluster) Upload(role Role) tf.Expr {
 	// The node password is k3s's proof that a name is not stolen.
-	return c.Exprf(`merge(local.@uploads.%s, local.@files[each.key], {password = sha256("${local.@tokens.server}:${each.key}")})`, tf.Expr(role))
+	return c.Exprf(`merge(local.@uploads.%s, local.@files[each.key], {password = sha256("${%s}:${each.key}")})`, tf.Expr(role), c.firstToken())
 }
 
 // Standalone gives the values for a step that can read no local.

@@ -21,16 +21,24 @@ func (p *Project) Kubeconfig(ctx context.Context, c *Cluster) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	endpoint := state.output(c.Prefix + "api_endpoint")
-	if endpoint == "" {
-		return "", errors.New("the cluster has not been Ready yet; run: cdk3s apply")
+	endpoint, err := state.endpoint(c)
+	if err != nil {
+		return "", err
 	}
 	if c.Description.Adopted == nil {
 		return state.output(c.Prefix + "kubeconfig"), nil
 	}
+	c.trust(state)
 	var text strings.Builder
-	err = c.Shell(ctx, c.liveControllers()[0], "sudo -n cat "+node.EtcFolder+"k3s.yaml", nil, &text, io.Discard)
+	err = c.shell(ctx, c.liveControllers()[0], "sudo -n cat "+node.EtcFolder+"k3s.yaml", nil, &text, io.Discard)
 	return strings.ReplaceAll(text.String(), "https://127.0.0.1:6443", endpoint), err
+}
+
+func (s *stored) endpoint(c *Cluster) (string, error) {
+	if endpoint := s.output(c.Prefix + "api_endpoint"); endpoint != "" {
+		return endpoint, nil
+	}
+	return "", errors.New("the cluster has not been Ready yet; run: cdk3s apply")
 }
 
 func journalCommand(role node.Role, lines int) string {
@@ -38,25 +46,32 @@ func journalCommand(role node.Role, lines int) string {
 }
 
 // Logs prints the end of the journal of a node's k3s.
-func (c *Cluster) Logs(ctx context.Context, n spec.Node, lines int, follow bool, stdout, stderr io.Writer) error {
+func (p *Project) Logs(ctx context.Context, c *Cluster, n spec.Node, lines int, follow bool, stdout, stderr io.Writer) error {
 	command := "sudo -n " + journalCommand(node.RoleOf(n), lines)
 	if follow {
 		command += " --follow"
 	}
-	return c.Shell(ctx, n, command, nil, stdout, stderr)
+	return p.Shell(ctx, c, n, command, nil, stdout, stderr)
 }
 
 // Shell runs a command on a node as the SSH user or, without one, that user's shell.
 // A command that fails gives an *ssh.ExitError.
-func (c *Cluster) Shell(ctx context.Context, n spec.Node, command string, stdin io.Reader, stdout, stderr io.Writer) error {
+func (p *Project) Shell(ctx context.Context, c *Cluster, n spec.Node, command string, stdin io.Reader, stdout, stderr io.Writer) error {
+	p.trustIfAble(ctx, c)
+	return c.shell(ctx, n, command, stdin, stdout, stderr)
+}
+
+func (c *Cluster) shell(ctx context.Context, n spec.Node, command string, stdin io.Reader, stdout, stderr io.Writer) error {
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
-	way, err := newRoute(ctx, c.Description.SSH, dialTimeout)
+	way, err := newRoute(ctx, c.Description.SSH, c.hostKeys, dialTimeout)
 	if err != nil {
 		return err
 	}
 	client, err := way.logIn(ctx, n.Address)
-	if err != nil {
+	if errors.Is(err, errOtherHostKey) {
+		return errors.New(c.otherHostKey(n.Name, n.Address))
+	} else if err != nil {
 		return fmt.Errorf("cannot log in to %s at %s: %w", n.Name, n.Address, err)
 	}
 	remote, err := client.NewSession()

@@ -94,6 +94,8 @@ func (p *Project) clearTheWay(ctx context.Context, c *ClusterPlan) error {
 		if err := p.terraform.Forget(ctx, address); err != nil {
 			return err
 		}
+		// Terraform has left a backup of its own.
+		tfstate.Protect(p.LocalState)
 	}
 	return nil
 }
@@ -106,15 +108,16 @@ func (p *Project) newNodesFirst(plan *Plan) (targets []string) {
 			continue
 		}
 		// Of these, the old nodes keep theirs.
-		byNode := []string{leavePhase(node.Controller), leavePhase(node.Worker), "disk_edits", "disk_baseline"}
+		byNode := []string{leavePhase(node.Controller), leavePhase(node.Worker), "disk_edits", "disk_baseline", "contact", "known"}
 		// Each is named, since an apply passes over what only an unchanged target waits for.
 		for _, name := range slices.Sorted(maps.Keys(p.stack.Resource["terraform_data"])) {
 			if phase, isOurs := strings.CutPrefix(name, c.Prefix+"k3s_"); isOurs && !slices.Contains(byNode, phase) {
 				targets = append(targets, c.phase(phase))
 			}
 		}
-		for _, phase := range byNode {
-			for _, n := range c.nodes {
+		for _, n := range c.nodes {
+			targets = append(targets, c.hostKeyAddress(n.Name))
+			for _, phase := range byNode {
 				targets = append(targets, c.instance(phase, n.Name))
 			}
 		}

@@ -87,7 +87,7 @@ func (c *ClusterPlan) owns(change *tfjson.ResourceChange, path string) bool {
 // isSupporting leaves out the VMs, the steps, and the secrets that come and go with the cluster.
 func (c *ClusterPlan) isSupporting(change *tfjson.ResourceChange) bool {
 	isSecret := strings.HasPrefix(change.Type, "tls_") || change.Type == "random_password"
-	return change.Type != c.VMType && !isData(change.Address) && (!isSecret || change.Change.Actions.Replace())
+	return change.Type != c.VMType && !isData(change.Address) && (!isSecret || change.Change.Actions.Replace() && change.Name != c.Prefix+"k3s_host")
 }
 
 func (c *ClusterPlan) describe(saved *tfrun.Plan, destroys bool) {

@@ -21,6 +21,8 @@ type Cluster struct {
 	Login   pveclient.Settings
 	// Image is OpenStack's.
 	Image string
+
+	hostKeys hostKeys
 }
 
 // Name is the cluster's.

@@ -87,6 +87,10 @@ func (s *survey) replacing(rebuilt []string, r *repairs) (addresses []string) {
 		if slices.Contains(rebuilt, n.Name) && n.isStored && !isForgotten {
 			addresses = append(addresses, vm)
 		}
+		// The old VM may have leaked its key.
+		if key := s.hostKeyAddress(n.Name); slices.Contains(rebuilt, n.Name) && s.state.has(key) {
+			addresses = append(addresses, key)
+		}
 		if baseline := s.instance("disk_baseline", n.Name); (slices.Contains(rebuilt, n.Name) || isForgotten) && s.state.has(baseline) && n.AdoptedFrom == "" {
 			addresses = append(addresses, baseline)
 		}
@@ -108,6 +112,7 @@ func (p *Project) skip(ctx context.Context, plan *Plan, nodes []string) error {
 	}
 	for i, c := range plan.Clusters {
 		c.Cluster = p.Clusters[i]
+		c.trust(c.state)
 		for j, n := range c.nodes {
 			n.Node = c.Cluster.Nodes[j]
 		}

@@ -82,7 +82,7 @@ func (c *Cluster) inspect(ctx context.Context, id string, nodes []spec.Node) (ma
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
 	// They share one login to the bastion, which would turn so many away.
-	way, wayErr := newRoute(ctx, c.Description.SSH, glanceTimeout)
+	way, wayErr := newRoute(ctx, c.Description.SSH, c.hostKeys, glanceTimeout)
 	var mu sync.Mutex
 	var group errgroup.Group
 	group.SetLimit(atOnce)

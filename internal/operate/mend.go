@@ -130,8 +130,9 @@ func (s *survey) clearTwins(r *repairs, n *sighting) {
 	if n.vm == nil || !slices.Contains(own, n.vm) || len(own) < 2 {
 		return
 	}
-	// Only an answer shows that a controller's data is not on a twin.
-	if mayHaveData := n.facts == nil || n.isOther == n.facts.is("datastore"); n.IsController() && mayHaveData && (s.wasReady() || n.isOther) {
+	// Only an answer shows that a controller's data is not on a twin. A machine without the host key was never given any.
+	mayHaveData := !n.showsOtherKey() && (n.facts == nil || n.isOther == n.facts.is("datastore"))
+	if n.IsController() && mayHaveData && (s.wasReady() || n.isOther) {
 		return
 	}
 	// A backup that was restored beside the node looks like a twin too.
@@ -177,7 +178,9 @@ func (s *survey) finishSteps(r *repairs, n *sighting) {
 	// The first release left no marks.
 	hasMarks := s.state.has(s.phase("secrets"))
 	switch {
-	case n.facts == nil && s.wasReady() && (s.client == nil || n.vm != nil && n.vm.Status == "running"):
+	case n.showsOtherKey() && len(r.twins) == 0 && (s.client == nil || n.vm != nil):
+		r.note("An apply that has work for %s stops: %s", n.Name, s.otherHostKey(n.Name, n.Address))
+	case n.facts == nil && !n.isOther && s.wasReady() && (s.client == nil || n.vm != nil && n.vm.Status == "running"):
 		r.note("%s does not answer, and stops an apply that has work for it. Rebuild it with cdk3s replace %[1]s, or set operations.skip: [%[1]s].", n.Name)
 	case n.facts == nil || n.isOther:
 	case s.isWiped(n):
@@ -186,6 +189,8 @@ func (s *survey) finishSteps(r *repairs, n *sighting) {
 		s.runAgain(r, n, own, "an earlier destroy was cut off")
 	case n.IsController() && hasMarks && n.facts["prepared"] != done.ID:
 		s.runAgain(r, n, own, cutOff)
+	case n.facts.is("rekeying"):
+		s.runAgain(r, n, own, "new tokens")
 	case n.facts.isBlank():
 		s.runAgain(r, n, own, cutOff)
 		if n.IsController() && !s.wasReady() {

@@ -60,7 +60,7 @@ type objects struct {
 func (c *Cluster) readObjects(ctx context.Context, via spec.Node) (objects, error) {
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
-	way, err := newRoute(ctx, c.Description.SSH, glanceTimeout)
+	way, err := newRoute(ctx, c.Description.SSH, c.hostKeys, glanceTimeout)
 	if err != nil {
 		return objects{}, err
 	}

@@ -83,6 +83,24 @@ func (p *Project) Plan(ctx context.Context, request Request) (*Plan, error) {
 	return plan, nil
 }
 
+// losses names the nodes, other VMs and resources of the user's that the plan deletes or stops.
+func (plan *Plan) losses() (lost []string) {
+	for _, c := range plan.Clusters {
+		for _, change := range slices.Concat(c.with(Rebuild), c.with(Remove)) {
+			lost = append(lost, change.Name)
+		}
+		for _, vm := range slices.Concat(c.twins, c.leftovers) {
+			lost = append(lost, vm.String())
+		}
+	}
+	for _, change := range plan.Own {
+		if plan.saved.Deletes(change.Address) {
+			lost = append(lost, change.Address)
+		}
+	}
+	return lost
+}
+
 func (p *Project) describes(address string) bool {
 	_, described := p.resource(address)
 	return described

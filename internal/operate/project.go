@@ -126,7 +126,7 @@ func (p *Project) state(ctx context.Context) (*stored, error) {
 	return newStored(state), err
 }
 
-// stateIfAtHand is for the commands that work without a state: it does not set
+// stateIfAtHand is for the doctor, which works without a state: it does not set
 // a backend up, and gives an empty state for one that it cannot read.
 func (p *Project) stateIfAtHand(ctx context.Context) *stored {
 	if _, err := os.Stat(filepath.Join(p.Folder, ".terraform")); err == nil || p.stack != nil || p.LocalState != "" && !p.isEncrypted() {
@@ -137,7 +137,7 @@ func (p *Project) stateIfAtHand(ctx context.Context) *stored {
 			p.Board.Printf("warning: this goes on without the state: %v", err)
 		}
 	}
-	return newStored(tfstate.State{})
+	return noState()
 }
 
 func (p *Project) isEncrypted() bool {

@@ -187,21 +187,10 @@ func (p *Project) planNext(ctx context.Context, r *Replacement, n spec.Node) (*P
 	return plan, nil
 }
 
-func (r *Replacement) unshown(plan *Plan, next spec.Node) (lost []string) {
-	for _, c := range plan.Clusters {
-		for _, change := range slices.Concat(c.with(Rebuild), c.with(Remove)) {
-			if change.Name != next.Name || c.Name != r.work.Name() {
-				lost = append(lost, change.Name)
-			}
-		}
-		for _, vm := range slices.Concat(c.twins, c.leftovers) {
-			lost = append(lost, vm.String())
-		}
+func (r *Replacement) unshown(plan *Plan, next spec.Node) []string {
+	lost := plan.losses()
+	if at := slices.Index(lost, next.Name); at >= 0 {
+		lost = slices.Delete(lost, at, at+1)
 	}
-	for _, change := range plan.Own {
-		if plan.saved.Deletes(change.Address) && !r.Plan.saved.Deletes(change.Address) {
-			lost = append(lost, change.Address)
-		}
-	}
-	return lost
+	return slices.DeleteFunc(lost, r.Plan.saved.Deletes)
 }

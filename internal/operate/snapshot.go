@@ -3,6 +3,7 @@ package operate
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -26,7 +27,7 @@ type Snapshot struct {
 
 // reach starts a run that needs only the controllers.
 func (p *Project) reach(ctx context.Context, c *Cluster) (*Work, error) {
-	w := &Work{Cluster: c, board: p.Board, id: p.stateIfAtHand(ctx).clusterID(c)}
+	w := &Work{Cluster: c, board: p.Board, id: p.trustIfAble(ctx, c).clusterID(c), runID: rand.Text()}
 	if w.findControllers(ctx); len(w.serving) == 0 {
 		return nil, cmp.Or(ctx.Err(), errors.New("no controller's Kubernetes API answers; see: cdk3s status"))
 	}
@@ -39,6 +40,10 @@ func (p *Project) SaveSnapshot(ctx context.Context, c *Cluster, name string) (Sn
 	if err != nil {
 		return Snapshot{}, err
 	}
+	return w.saveSnapshot(ctx, name)
+}
+
+func (w *Work) saveSnapshot(ctx context.Context, name string) (Snapshot, error) {
 	on := w.serving[0]
 	output, err := w.step(ctx, scripts.Snapshot, on, on, values{"name": name})
 	if err != nil {

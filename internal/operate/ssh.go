@@ -23,10 +23,10 @@ const dialTimeout = 10 * time.Second
 
 // runScript logs in as Terraform does, and runs a script as root. Every
 // connection closes with its context, which also ends whatever waits on it.
-func runScript(ctx context.Context, settings spec.SSH, host string, log io.Writer, script string) error {
+func runScript(ctx context.Context, settings spec.SSH, keys hostKeys, host string, log io.Writer, script string) error {
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
-	way, err := newRoute(ctx, settings, dialTimeout)
+	way, err := newRoute(ctx, settings, keys, dialTimeout)
 	var client *ssh.Client
 	if err == nil {
 		client, err = way.await(ctx, host)
@@ -55,25 +55,28 @@ func run(client *ssh.Client, host string, log io.Writer, script string) error {
 // route is the way to the nodes: direct, or through one login to the bastion.
 type route struct {
 	settings spec.SSH
-	config   *ssh.ClientConfig
+	keys     hostKeys
+	config   ssh.ClientConfig
 	dial     dialer
 	// patience is how long one attempt at a login may take.
 	patience time.Duration
 }
 
-func newRoute(ctx context.Context, settings spec.SSH, patience time.Duration) (*route, error) {
+func newRoute(ctx context.Context, settings spec.SSH, keys hostKeys, patience time.Duration) (*route, error) {
 	config, err := clientConfig(ctx, settings.User, settings.PrivateKeyFile)
 	if err != nil {
 		return nil, err
 	}
-	r := &route{settings: settings, config: config, dial: (&net.Dialer{}).DialContext, patience: patience}
+	r := &route{settings: settings, keys: keys, config: config, dial: (&net.Dialer{}).DialContext, patience: patience}
 	if bastion := settings.Bastion; bastion != nil {
 		config, err := clientConfig(ctx, bastion.User, bastion.PrivateKeyFile)
 		if err != nil {
 			return nil, err
 		}
-		jump, err := r.logInAs(ctx, bastion.Host, bastion.Port, config)
-		if err != nil {
+		jump, err := r.logInAs(ctx, bastion.Host, bastion.Port, bastion.HostKey, config)
+		if errors.Is(err, errOtherHostKey) {
+			return nil, fmt.Errorf("the bastion %s shows another key than ssh.bastion.hostKey, so it was sent nothing", bastion.Host)
+		} else if err != nil {
 			return nil, fmt.Errorf("cannot log in to the bastion %s: %w", bastion.Host, err)
 		}
 		r.dial = jump.DialContext
@@ -105,7 +108,9 @@ func (r *route) await(ctx context.Context, host string) (*ssh.Client, error) {
 		if err == nil {
 			return client, nil
 		}
-		if time.Now().After(deadline) {
+		if errors.Is(err, errOtherHostKey) {
+			return nil, fmt.Errorf("cannot log in to %s: %w; see: cdk3s status", host, errOtherHostKey)
+		} else if time.Now().After(deadline) {
 			return nil, fmt.Errorf("cannot log in to %s within %d s: %w", host, r.settings.TimeoutSeconds, err)
 		}
 		select {
@@ -119,10 +124,11 @@ func (r *route) await(ctx context.Context, host string) (*ssh.Client, error) {
 type dialer func(ctx context.Context, network, address string) (net.Conn, error)
 
 func (r *route) logIn(ctx context.Context, host string) (*ssh.Client, error) {
-	return r.logInAs(ctx, host, r.settings.Port, r.config)
+	return r.logInAs(ctx, host, r.settings.Port, r.keys[host], r.config)
 }
 
-func (r *route) logInAs(ctx context.Context, host string, port int, config *ssh.ClientConfig) (*ssh.Client, error) {
+func (r *route) logInAs(ctx context.Context, host string, port int, hostKey string, config ssh.ClientConfig) (*ssh.Client, error) {
+	config.HostKeyCallback = checkHostKey(hostKey)
 	attempt, cancel := context.WithTimeout(ctx, r.patience)
 	defer cancel()
 	address := net.JoinHostPort(host, strconv.Itoa(port))
@@ -133,7 +139,7 @@ func (r *route) logInAs(ctx context.Context, host string, port int, config *ssh.
 	closeWith(ctx, connection)
 	spare := closeWith(attempt, connection)
 	defer spare()
-	secured, channels, requests, err := ssh.NewClientConn(connection, address, config)
+	secured, channels, requests, err := ssh.NewClientConn(connection, address, &config)
 	if err != nil {
 		return nil, err
 	}
@@ -144,10 +150,9 @@ func closeWith(ctx context.Context, connection io.Closer) (stop func() bool) {
 	return context.AfterFunc(ctx, func() { connection.Close() })
 }
 
-func clientConfig(ctx context.Context, user, keyFile string) (*ssh.ClientConfig, error) {
+func clientConfig(ctx context.Context, user, keyFile string) (ssh.ClientConfig, error) {
 	method, err := key(ctx, keyFile)
-	// Nothing knows a VM's host key, and nothing secret is sent.
-	return &ssh.ClientConfig{User: user, Auth: []ssh.AuthMethod{method}, HostKeyCallback: ssh.InsecureIgnoreHostKey()}, err
+	return ssh.ClientConfig{User: user, Auth: []ssh.AuthMethod{method}}, err
 }
 
 func key(ctx context.Context, file string) (ssh.AuthMethod, error) {

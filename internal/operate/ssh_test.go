@@ -86,7 +86,7 @@ func TestLogin(t *testing.T) {
 				serveAgent(t, server)
 			}
 			var log strings.Builder
-			err := runScript(t.Context(), settings, loopback, &log, "script")
+			err := runScript(t.Context(), settings, nil, loopback, &log, "script")
 			if (err == nil) != (test.fails == "") || err != nil && !strings.Contains(err.Error(), test.fails) || !strings.Contains(log.String(), test.says) {
 				t.Errorf("got %q and %v, want %q%s", &log, err, test.says, test.fails)
 			}
@@ -98,14 +98,14 @@ func TestLoginWaitsForAHostThatStarts(t *testing.T) {
 	var tries atomic.Int32
 	settings := throughBastion(fakessh.Serve(t, fakessh.Hosts{Run: echo, IsDown: func(string) bool { return tries.Add(1) == 1 }}))
 	settings.TimeoutSeconds = 300
-	if err := runScript(t.Context(), settings, loopback, io.Discard, ""); err != nil || tries.Load() != 2 {
+	if err := runScript(t.Context(), settings, nil, loopback, io.Discard, ""); err != nil || tries.Load() != 2 {
 		t.Errorf("got %v after %d tries, want success at the second", err, tries.Load())
 	}
 }
 
 func TestAScriptWithoutAnExitStatusFails(t *testing.T) {
 	server := fakessh.Serve(t, fakessh.Hosts{Run: func(fakessh.Command) (string, int) { return "", fakessh.Lost }})
-	if err := runScript(t.Context(), direct(server), loopback, io.Discard, ""); err == nil || !strings.Contains(err.Error(), "without exit status") {
+	if err := runScript(t.Context(), direct(server), nil, loopback, io.Discard, ""); err == nil || !strings.Contains(err.Error(), "without exit status") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -130,7 +130,7 @@ func TestCancellation(t *testing.T) {
 			}))
 			settings.TimeoutSeconds = 300
 			// Only the cancellation ends this before the test ends.
-			if err := runScript(ctx, settings, loopback, io.Discard, ""); !errors.Is(err, context.Canceled) || strings.Contains(err.Error(), "within") {
+			if err := runScript(ctx, settings, nil, loopback, io.Discard, ""); !errors.Is(err, context.Canceled) || strings.Contains(err.Error(), "within") {
 				t.Errorf("got %v, want the cancellation", err)
 			}
 		})

@@ -27,6 +27,8 @@ type Status struct {
 	NewestSnapshot     string    `json:"newestSnapshot,omitempty"`
 	NewestSnapshotTime time.Time `json:"newestSnapshotTime,omitzero"`
 	FailedAddons       []string  `json:"failedAddons"`
+	// Kubeconfigs are the limited ones that are out.
+	Kubeconfigs []Grant `json:"kubeconfigs"`
 	// AdminCertificateExpiry is the kubeconfig's, and APICertificateExpiry the earliest of the controllers'.
 	AdminCertificateExpiry time.Time `json:"adminCertificateExpiry,omitzero"`
 	APICertificateExpiry   time.Time `json:"apiCertificateExpiry,omitzero"`
@@ -66,11 +68,20 @@ func (p *Project) Status(ctx context.Context, c *Cluster) (*Status, error) {
 	if err != nil {
 		return nil, err
 	}
-	return p.survey(ctx, c, state).status(time.Now()), ctx.Err()
+	s := p.survey(ctx, c, state)
+	status := s.status(time.Now())
+	if s.byKind["Namespace"][grantsNamespace] != nil {
+		grants, err := c.grants(ctx, s.via.Node)
+		if err != nil {
+			status.warn("the limited kubeconfigs are not listed: %v", err)
+		}
+		status.Kubeconfigs = append(status.Kubeconfigs, slices.DeleteFunc(grants, Grant.hasExpired)...)
+	}
+	return status, ctx.Err()
 }
 
 func (s *survey) status(now time.Time) *Status {
-	status := &Status{Name: s.Name(), Problems: []string{}, Warnings: []string{}, FailedAddons: []string{}, VIP: s.Description.Network.VIP}
+	status := &Status{Name: s.Name(), Problems: []string{}, Warnings: []string{}, FailedAddons: []string{}, Kubeconfigs: []Grant{}, VIP: s.Description.Network.VIP}
 	if s.proxmoxErr != nil {
 		status.warn("the VMs were not checked: %v", s.proxmoxErr)
 	}
@@ -90,6 +101,9 @@ func (s *survey) status(now time.Time) *Status {
 	}
 	for _, name := range s.strayNodes() {
 		status.warn("the Node %s is not in the description", name)
+	}
+	if secret := s.unfinishedRotation(); secret != "" {
+		status.warn("a rotation is under way, or was cut off; to finish it, run: cdk3s rotate %s", secret)
 	}
 	s.judgeControllers(status)
 	s.judgeAddons(status)
@@ -135,6 +149,8 @@ func (s *survey) troubleOf(n *sighting) string {
 		return fmt.Sprintf("has twins: %s%s", s.census.Own[n.Name], apply)
 	case n.vm != nil && n.vm.Status == "stopped":
 		return "is stopped" + apply
+	case n.showsOtherKey():
+		return "is not trusted: " + s.otherHostKey(n.Name, n.Address)
 	case n.facts == nil:
 		return fmt.Sprintf("does not answer (%v); if it is dead, run: cdk3s replace %s", n.silence, n.Name)
 	case n.isOther:

@@ -87,7 +87,7 @@ func indented(lines []string) string {
 // run runs a script on a node, and gives its output.
 func (c *Cluster) run(ctx context.Context, on spec.Node, board *progress.Board, script string) (string, error) {
 	output := &transcript{board: board}
-	err := runScript(ctx, c.Description.SSH, on.Address, output, script)
+	err := runScript(ctx, c.Description.SSH, c.hostKeys, on.Address, output, script)
 	if err == nil || ctx.Err() != nil {
 		return output.text(), err
 	}

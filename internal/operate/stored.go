@@ -19,6 +19,8 @@ func newStored(state tfstate.State) *stored {
 	return &stored{State: state, instances: state.Instances()}
 }
 
+func noState() *stored { return newStored(tfstate.State{}) }
+
 func (s *stored) has(address string) bool {
 	_, has := s.instances[address]
 	return has

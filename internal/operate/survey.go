@@ -50,6 +50,8 @@ type sighting struct {
 	kube    *object
 }
 
+func (n *sighting) showsOtherKey() bool { return errors.Is(n.silence, errOtherHostKey) }
+
 func (n *sighting) isUp() bool { return n.facts.is("active") && !n.isOther }
 
 // isReady asks the machine too, since a Node stays Ready for a while after its kubelet has gone.
@@ -91,6 +93,7 @@ func (p *Project) subject(c *Cluster, state *stored) doctor.Subject {
 
 // survey asks Proxmox and the nodes side by side. What is silent costs a few seconds at most.
 func (p *Project) survey(ctx context.Context, c *Cluster, state *stored) *survey {
+	c.trust(state)
 	s := &survey{Cluster: c, state: state, id: state.clusterID(c)}
 	for _, n := range c.Nodes {
 		s.nodes = append(s.nodes, &sighting{Node: n, isStored: state.has(s.storedAddress(n))})
@@ -174,7 +177,7 @@ func (s *survey) ask(ctx context.Context, role node.Role) (asked []*sighting) {
 	found, silent := s.inspect(ctx, s.id, nodes)
 	for _, n := range asked {
 		n.facts, n.silence = found[n.Name], silent[n.Name]
-		n.isOther = n.facts != nil && !s.isOwnMachine(n)
+		n.isOther = n.showsOtherKey() || n.facts != nil && !s.isOwnMachine(n)
 	}
 	return asked
 }

@@ -116,7 +116,11 @@ func (p *Project) explainOne(ctx context.Context, diagnostic tfrun.Diagnostic, w
 	}
 	c, n := p.nodeBy(hostname, diagnostic.Address)
 	name := cmp.Or(n.Name, hostname, diagnostic.Address)
-	switch {
+	switch hasOtherKey := cause == "" && strings.Contains(diagnostic.Detail, "knownhosts: key mismatch"); {
+	case hasOtherKey && strings.Contains(diagnostic.Detail, "bastion"):
+		return "The bastion shows another key than ssh.bastion.hostKey, so it was sent nothing. That setting must have its ECDSA key, if it has one"
+	case hasOtherKey && c != nil:
+		return name + ": " + c.otherHostKey(n.Name, n.Address)
 	case cause == "" && !strings.Contains(diagnostic.Detail, "Process exited"):
 		return fmt.Sprintf("%s: it does not answer on SSH (%s). If it is dead, set operations.skip: [%[1]s], or run: cdk3s replace %[1]s. "+
 			"To destroy a cluster whose controllers are all dead, set operations.abandon: true", name, diagnostic.Detail)
@@ -125,6 +129,8 @@ func (p *Project) explainOne(ctx context.Context, diagnostic tfrun.Diagnostic, w
 	}
 	text := name + ": " + inOwnCommands(cause) + indented(evidence)
 	if c != nil && len(evidence) == 0 {
+		// The apply may have made first contacts.
+		c.trust(p.stateIfAtHand(ctx))
 		if journal := c.journal(ctx, n); len(journal) > 0 {
 			text += "\n  The last lines of its journal:" + indented(journal)
 		}
@@ -143,7 +149,7 @@ func (w *watch) subjectOf(address string) string {
 func (p *Project) nodeBy(host, step string) (*Cluster, spec.Node) {
 	for _, c := range p.Clusters {
 		for _, n := range c.Nodes {
-			if n.Hostname == host || n.Address == host || host == "" && c.stepOf(n) == step {
+			if n.Hostname == host || n.Address == host || host == "" && slices.Contains([]string{c.stepOf(n), c.instance("contact", n.Name)}, step) {
 				return c, n
 			}
 		}
@@ -155,7 +161,7 @@ func (p *Project) nodeBy(host, step string) (*Cluster, spec.Node) {
 func (c *Cluster) journal(ctx context.Context, n spec.Node) []string {
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
-	way, err := newRoute(ctx, c.Description.SSH, glanceTimeout)
+	way, err := newRoute(ctx, c.Description.SSH, c.hostKeys, glanceTimeout)
 	if err != nil {
 		return nil
 	}

@@ -33,6 +33,8 @@ type Work struct {
 	// serving has the controllers whose API answered at the start, and nodes what the first of them knew.
 	serving []spec.Node
 	nodes   map[string]*object
+	// facts are the controllers'.
+	facts map[string]facts
 	// replacing is what a replace that was cut off has noted.
 	replacing string
 }
@@ -54,7 +56,7 @@ func (s Selection) isGroup() bool { return s.All || s.Pool != "" || s.Host != ""
 
 // Work starts one. It needs no state, but with one it makes sure of the cluster's ID.
 func (p *Project) Work(ctx context.Context, c *Cluster) (w *Work, err error) {
-	state := p.stateIfAtHand(ctx)
+	state := p.trustIfAble(ctx, c)
 	w = &Work{Cluster: c, board: p.Board, id: state.clusterID(c), runID: rand.Text()}
 	if c.Proxmox != nil {
 		if w.client, err = pveclient.Connect(ctx, c.Login); err != nil {
@@ -81,6 +83,7 @@ func (w *Work) findControllers(ctx context.Context) {
 	live := w.liveControllers()
 	answers, _ := w.inspect(ctx, w.id, live)
 	w.serving = slices.DeleteFunc(live, func(n spec.Node) bool { return !answers[n.Name].is("serving") })
+	w.facts = answers
 	if len(w.serving) > 0 {
 		// Without them, no node counts as left over from an earlier run.
 		found, _ := w.readObjects(ctx, w.serving[0])

@@ -11,6 +11,6 @@ func (r *Rollout) bootstrap() tf.Data {
 	first := r.Live(node.Controller)[0]
 	return tf.Data{
 		Triggers:     node.Values{"restore": tf.Text(r.Backups.Restore)},
-		Provisioners: []tf.Provisioner{r.upload(tf.Text(first.Address), r.Exprf("local.@bootstrap")), r.runOn(scripts.Bootstrap, first)},
+		Provisioners: []tf.Provisioner{r.upload(r.hostOf(first), r.Exprf("local.@bootstrap")), r.runOn(scripts.Bootstrap, first)},
 	}
 }

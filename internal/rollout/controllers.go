@@ -7,8 +7,8 @@ import (
 	"github.com/cdk3s/cdk3s/internal/tf"
 )
 
-// controllers takes the controllers one at a time: the new ones join, and then
-// those restart that must.
+// controllers takes the controllers one at a time: they take rotated tokens, the
+// new ones join, and then those restart that must.
 func (r *Rollout) controllers() tf.Data {
 	live := r.Live(node.Controller)
 	var steps []tf.Provisioner
@@ -16,6 +16,9 @@ func (r *Rollout) controllers() tf.Data {
 		for _, controller := range nodes {
 			steps = append(steps, r.runOn(step, controller, more...))
 		}
+	}
+	if hasOwnTokens(r) {
+		pass(scripts.Rekey, live)
 	}
 	if len(live) > 1 || r.Adopted != nil {
 		pass(scripts.MakeRoom, live[:min(2, len(live))], r.Exprf(

@@ -63,7 +63,7 @@ func (r *Rollout) diskCheck() tf.Data {
 	return tf.Data{
 		ForEach: r.Exprf("local.@edited_disks"), Triggers: r.Exprf("terraform_data.@disk_edits[each.key].id"), Input: tf.Object{"at": now},
 		Lifecycle:    tf.Lifecycle{IgnoreChanges: tf.Ignored{Arguments: []string{"input.at"}}},
-		Provisioners: []tf.Provisioner{r.runWith(scripts.CheckDisks, tf.Expr("each.value.address"), values)},
+		Provisioners: []tf.Provisioner{r.runWith(scripts.CheckDisks, host{"each.value.address", r.hostKey(eachNode)}, values)},
 	}
 }
 

@@ -16,6 +16,7 @@ func leave(role node.Role) func(*Rollout) tf.Data {
 	return func(r *Rollout) tf.Data {
 		input := r.clusterMemory()
 		input["hostname"], input["address"] = r.Exprf("local.@nodes[each.key].hostname"), r.eachAddress()
+		input["host_keys"] = r.Exprf("merge(local.@controller_keys, {(%s) = %s})", r.eachAddress(), r.knownKey(eachNode))
 		body := tf.Data{ForEach: tf.Set(node.Names(r.With(role))...), Input: input, Triggers: r.eachMachine()}
 		if !r.Operations.Abandon {
 			body.Provisioners = tf.OnDestroy(r.departure(role)...)
@@ -43,12 +44,12 @@ func (r *Rollout) departure(role node.Role) []tf.Provisioner {
 
 	var steps []tf.Provisioner
 	if r.hasSecondController() {
-		steps = append(steps, briefly(r.runAlone(scripts.Watch, tf.Exprf("element(%s, 1)", hosts), values)))
+		steps = append(steps, briefly(r.runAlone(scripts.Watch, remembered(tf.Exprf("element(%s, 1)", hosts)), values)))
 	}
 	return append(steps,
-		r.runAlone(scripts.Leave, via, described),
-		briefly(r.runAlone(scripts.Wipe, tf.Expr("self.input.address"), values)),
-		r.runAlone(scripts.Forget, via, values),
+		r.runAlone(scripts.Leave, remembered(via), described),
+		briefly(r.runAlone(scripts.Wipe, remembered("self.input.address"), values)),
+		r.runAlone(scripts.Forget, remembered(via), values),
 	)
 }
 
@@ -56,7 +57,20 @@ func (r *Rollout) hasSecondController() bool { return len(r.Live(node.Controller
 
 // clusterMemory is what a destroy provisioner must know of the previous apply.
 func (r *Rollout) clusterMemory() tf.Object {
-	return tf.Object{"cluster": r.Exprf("local.@context.cluster"), "controllers": tf.Texts(node.Addresses(r.With(node.Controller)))}
+	keys := tf.Map[tf.Expr]{}
+	for _, controller := range r.With(node.Controller) {
+		keys[controller.Address] = r.knownKey(tf.Text(controller.Name))
+	}
+	r.local("controller_keys", keys)
+	return tf.Object{
+		"cluster": r.Exprf("local.@context.cluster"), "controllers": tf.Texts(node.Addresses(r.With(node.Controller))),
+		"host_keys": r.Exprf("local.@controller_keys"),
+	}
+}
+
+// knownKey is empty for a VM that has been skipped since before its first contact.
+func (r *Rollout) knownKey(name tf.Operand) tf.Expr {
+	return r.Exprf(`terraform_data.@contacts.input[%s] == local.@contacts[%[1]s].id ? %s : ""`, name, r.hostKey(name))
 }
 
 // staying gives the addresses of the live controllers that the previous apply

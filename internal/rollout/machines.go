@@ -67,7 +67,8 @@ func (r *Rollout) guardOnlyController() {
 		return
 	}
 	vm := r.Machines[slices.IndexFunc(r.Machines, machine.Machine.IsController)]
-	host := tf.Exprf("try(%s, %s)", r.Proxmox.Address, tf.Text(vm.Address))
-	release := r.runAlone(scripts.Release, host, tf.Exprf("{hostname = %s}", tf.Text(vm.Hostname)))
+	// A VM has nowhere to keep its host key. This login sends nothing but the question.
+	to := host{address: tf.Exprf("try(%s, %s)", r.Proxmox.Address, tf.Text(vm.Address))}
+	release := r.runAlone(scripts.Release, to, tf.Exprf("{hostname = %s}", tf.Text(vm.Hostname)))
 	tfblocks.AddGuards(r.scope, "release", map[tf.Address]tfblocks.Guard{tf.Address(vm.ResourceAddress): {Resource: vm.Resource, Provisioners: tf.OnDestroy(release)}})
 }

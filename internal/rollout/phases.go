@@ -18,16 +18,22 @@ var phases = []phase{
 	{name: "disk_drift", body: (*Rollout).diskDrift, only: onProxmox},
 	{name: "disk_check", body: (*Rollout).diskCheck, only: onProxmox, after: names{"pins"}, isConstruct: true},
 	{name: "made_with", body: (*Rollout).madeWith},
+	{name: "rotation", body: (*Rollout).rotation, only: hasOwnTokens},
 	// The VMs wait for the CAs, so that a destroy which stops halfway keeps them.
 	{name: "secrets", body: (*Rollout).secrets, isConstruct: true},
 
 	{name: machines, after: names{"pins", "disk_sizes", "disk_check", "secrets"}},
 
+	// From here on, every login checks the node's host key.
+	{name: "contact", body: (*Rollout).contact, after: names{machines}},
+	{name: "contacts", body: (*Rollout).contacts},
+	{name: "known", body: (*Rollout).known},
+
 	// These act on destroy, and so in reverse: workers leave before controllers,
 	// so that none leaves through one that is on its way out. No node joins
 	// before they exist, or a failed apply and a revert would destroy etcd
 	// members without removing them.
-	{name: "leave_controller", body: leave(node.Controller), after: names{machines}},
+	{name: "leave_controller", body: leave(node.Controller), after: names{machines, "known"}},
 	{name: "leave_worker", body: leave(node.Worker), after: names{"leave_controller"}},
 	{name: "teardown", body: (*Rollout).teardown, after: names{"leave_controller", "leave_worker"}, mark: teardownMark},
 

@@ -70,6 +70,9 @@ func (r *Rollout) birth() tf.Data {
 	if len(r.lasting) > 0 {
 		conditions = append(conditions, r.sameSecrets())
 	}
+	if hasOwnTokens(r) {
+		conditions = append(conditions, r.keepsRotatedTokens())
+	}
 	return tf.Data{Input: tf.Object{"at": now, "pins": r.Exprf("merge(local.@pins, terraform_data.@pins.input)")}, Lifecycle: keepInput(conditions...)}
 }
 

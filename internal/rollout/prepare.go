@@ -8,11 +8,11 @@ import (
 
 // prepare does all that is short of starting k3s, on all controllers side by side.
 func (r *Rollout) prepare() tf.Data {
-	live, own := r.Live(node.Controller), r.eachAddress()
+	live, own := r.Live(node.Controller), r.eachHost()
 	var steps []tf.Provisioner
 	if len(live) > 1 {
-		other := tf.Exprf("[for address in %s : address if address != %s][0]", tf.Tuple(tf.Texts(node.Addresses(live[:2]))), own)
-		steps = append(steps, briefly(r.run(scripts.Watch, other, eachNode)))
+		other := tf.Exprf("each.key == %s ? %s : %[1]s", tf.Text(live[0].Name), tf.Text(live[1].Name))
+		steps = append(steps, briefly(r.run(scripts.Watch, host{r.Exprf("local.@nodes[%s].address", other), r.hostKey(other)}, eachNode)))
 	}
 	r.local("again", node.Values{"prepare-again": r.prepareAgain(), "bootstrap-again": again(r.address("bootstrap"))})
 	return tf.Data{

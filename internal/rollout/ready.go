@@ -32,7 +32,10 @@ func (r *Rollout) TokenWhenReady(name string, value tf.Expr) *string {
 // controller. Its scope may be in another stack.
 func (r *Rollout) ApplyManifest(scope constructs.Construct, id string, manifest tf.Text) cdktf.TerraformResource {
 	first := r.Live(node.Controller)[0]
-	host := tf.Text(first.Address)
+	if r.firstHostKey == nil {
+		r.firstHostKey = r.TokenWhenReady("host_key", r.hostKey(tf.Text(first.Name)))
+	}
+	to := host{tf.Text(first.Address).Expr(), tfarg.Operand(*r.firstHostKey)}
 	const file = "cdk3s-manifest-${self.id}"
 	resource := tfblocks.NewData(scope, id, tf.Data{})
 	// CDKTF's functions cannot take text with quotes, hence the local.
@@ -41,8 +44,8 @@ func (r *Rollout) ApplyManifest(scope constructs.Construct, id string, manifest 
 		// The state holds the triggers, and a manifest may hold a secret.
 		Triggers: node.Values{"cluster": tf.Text(*r.Ready().GetStringAttribute(new("id"))), "manifest": tf.Text(*cdktf.Fn_Sha256(text))},
 		Provisioners: []tf.Provisioner{
-			{File: &tf.Action{Connection: r.connect(host), Content: tf.Text(*text), Destination: ".ssh/" + file}},
-			r.runAlone(scripts.ApplyManifest, host, tf.Exprf(`{hostname = %s, upload = "`+file+`"}`, tf.Text(first.Hostname))),
+			{File: &tf.Action{Connection: r.connect(to), Content: tf.Text(*text), Destination: ".ssh/" + file}},
+			r.runAlone(scripts.ApplyManifest, to, tf.Exprf(`{hostname = %s, upload = "`+file+`"}`, tf.Text(first.Hostname))),
 		},
 	}))
 	return resource

@@ -37,6 +37,8 @@ type Rollout struct {
 	variables map[string]bool
 	// lasting has the secrets that are made once, and that only the state holds.
 	lasting []tf.Expr
+	// firstHostKey is a token for the first controller's, once a manifest needs it.
+	firstHostKey *string
 }
 
 // addedPhase is what later phases need to know of an earlier one.

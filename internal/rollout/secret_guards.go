@@ -33,6 +33,6 @@ func (r *Rollout) sameSecrets() tf.Condition {
 	return tf.Condition{
 		Holds: r.Exprf("self.input.at == plantimestamp() || terraform_data.@secrets.input != plantimestamp()"),
 		Message: "This plan would give the cluster another token, CA or service account key. The nodes would refuse it, and the old one would be lost. " +
-			"Leave out that -replace; if the state has lost the secret, go back to an earlier state.",
+			"Leave out that -replace; for new tokens there is cdk3s rotate tokens. If the state has lost the secret, go back to an earlier state.",
 	}
 }

@@ -32,18 +32,26 @@ func forever() *cdktf.TerraformResourceLifecycle {
 	return &cdktf.TerraformResourceLifecycle{IgnoreChanges: "all"}
 }
 
-// addSecrets adds local.@tokens and, in a cluster of our own, the authorities.
+// addSecrets adds the tokens, the host keys and, in a cluster of our own, the authorities.
 func (r *Rollout) addSecrets() {
 	server, agent := r.addTokens()
-	r.local("tokens", tf.Object{"server": server, "agent": agent})
-	if r.Adopted != nil {
-		return
-	}
+	r.local("first_tokens", tf.Object{"server": server, "agent": agent})
+	r.local("tokens", r.currentTokens())
 	if tfarg.DefaultProvider(r.stack, "tls") == nil {
 		tlsprovider.NewTlsProvider(r.scope, jsii.String("tls"), nil)
 	}
-	r.addAuthorities()
-	r.addAdmin()
+	r.addHostKeys()
+	if r.Adopted == nil {
+		r.addAuthorities()
+		r.addAdmin()
+	}
+}
+
+// addHostKeys takes the type that Terraform asks a host for first.
+func (r *Rollout) addHostKeys() {
+	r.addKey("host", ellipticKey()).AddOverride(jsii.String("for_each"), tfarg.String(tf.Set(node.Names(r.Nodes)...)))
+	r.local("host_keys", r.Exprf("{for name, key in tls_private_key.@host : name => trimspace(key.public_key_openssh)}"))
+	r.local("private_host_keys", r.Exprf("{for name, key in tls_private_key.@host : name => sensitive(key.private_key_openssh)}"))
 }
 
 func (r *Rollout) addTokens() (server, agent tf.Expr) {

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"strconv"
 
+	"github.com/cdk3s/cdk3s/constructs/spec"
 	"github.com/cdk3s/cdk3s/internal/tf"
 )
 
@@ -12,6 +13,7 @@ func (r *Rollout) login() map[tf.Expr]string {
 	login := map[tf.Expr]string{"user": r.SSH.User, "key_file": r.SSH.PrivateKeyFile}
 	if bastion := r.SSH.Bastion; bastion != nil {
 		login["bastion_host"], login["bastion_user"], login["bastion_key_file"] = bastion.Host, bastion.User, bastion.PrivateKeyFile
+		login["bastion_host_key"] = bastion.HostKey
 	}
 	return login
 }
@@ -59,9 +61,24 @@ func (r *Rollout) readKey(name tf.Expr) tf.Expr {
 	return tf.Exprf("try(file(pathexpand(%s)), null)", r.loginValue(name))
 }
 
-func (r *Rollout) connect(host tf.Operand) *tf.Connection {
+// host is a machine to log in to. An empty key is not checked.
+type host struct{ address, key tf.Expr }
+
+// eachHost is the node each.key.
+func (r *Rollout) eachHost() host { return host{r.eachAddress(), r.hostKey(eachNode)} }
+
+func (r *Rollout) hostOf(n spec.Node) host {
+	return host{tf.Text(n.Address).Expr(), r.hostKey(tf.Text(n.Name))}
+}
+
+// remembered is a host of a destroy provisioner. A state of release 1 has no keys.
+func remembered(address tf.Expr) host {
+	return host{address, tf.Exprf(`try(self.input.host_keys[%s], "")`, address)}
+}
+
+func (r *Rollout) connect(to host) *tf.Connection {
 	c := &tf.Connection{
-		Host: host.Expr(), Port: r.SSH.Port, User: r.loginValue("user"), PrivateKey: r.readKey("key_file"),
+		Host: to.address, HostKey: to.key, Port: r.SSH.Port, User: r.loginValue("user"), PrivateKey: r.readKey("key_file"),
 		Timeout: tf.Text(strconv.Itoa(r.SSH.TimeoutSeconds) + "s"),
 		// Unlike /tmp, this folder is private, and is rarely mounted noexec.
 		ScriptPath: "./.ssh/cdk3s-%RAND%.sh",
@@ -70,6 +87,9 @@ func (r *Rollout) connect(host tf.Operand) *tf.Connection {
 	if bastion := r.SSH.Bastion; bastion != nil {
 		c.BastionHost, c.BastionPort = r.loginValue("bastion_host"), bastion.Port
 		c.BastionUser, c.BastionPrivateKey = r.loginValue("bastion_user"), r.readKey("bastion_key_file")
+		if bastion.HostKey != "" {
+			c.BastionHostKey = r.loginValue("bastion_host_key")
+		}
 	}
 	return c
 }

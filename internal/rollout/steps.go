@@ -17,40 +17,40 @@ func (r *Rollout) eachAddress() tf.Expr { return r.Exprf("local.@nodes[each.key]
 
 // upload sends a map of values, which may hold secrets, to a private folder. A
 // secret hides all of a provisioner's output, so it gets one of its own.
-func (r *Rollout) upload(host tf.Operand, values tf.Expr) tf.Provisioner {
-	return tf.Provisioner{File: &tf.Action{Connection: r.connect(host), Content: scripts.Encoded(values), Destination: ".ssh/cdk3s-values"}}
+func (r *Rollout) upload(to host, values tf.Expr) tf.Provisioner {
+	return tf.Provisioner{File: &tf.Action{Connection: r.connect(to), Content: scripts.Encoded(values), Destination: ".ssh/cdk3s-values"}}
 }
 
 // run runs a step on the host, about the node of that name. No further map of
 // values may hold a secret.
-func (r *Rollout) run(step scripts.Step, host, name tf.Operand, more ...tf.Expr) tf.Provisioner {
-	return r.runWith(step, host, append([]tf.Expr{r.WithScript(name)}, more...)...)
+func (r *Rollout) run(step scripts.Step, to host, name tf.Operand, more ...tf.Expr) tf.Provisioner {
+	return r.runWith(step, to, append([]tf.Expr{r.WithScript(name)}, more...)...)
 }
 
 // runWith runs a step that gets these maps of values and no other.
-func (r *Rollout) runWith(step scripts.Step, host tf.Operand, values ...tf.Expr) tf.Provisioner {
+func (r *Rollout) runWith(step scripts.Step, to host, values ...tf.Expr) tf.Provisioner {
 	inline := []tf.String{step.Preamble(values...)}
 	for _, part := range step.Parts() {
 		r.scripts[part.Name] = tf.Text(part.Text)
 		inline = append(inline, r.Exprf("local.@scripts[%s]", tf.Text(part.Name)))
 	}
-	return tf.Provisioner{Exec: &tf.Action{Connection: r.connect(host), Inline: inline}}
+	return tf.Provisioner{Exec: &tf.Action{Connection: r.connect(to), Inline: inline}}
 }
 
 // runOn runs a step on a controller that has been prepared.
 func (r *Rollout) runOn(step scripts.Step, controller spec.Node, more ...tf.Expr) tf.Provisioner {
 	prepared := r.Exprf("local.@again, {prepared = %s.id}", r.instance("prepare", controller.Name))
-	return r.run(step, tf.Text(controller.Address), tf.Text(controller.Name), append(more, prepared)...)
+	return r.run(step, r.hostOf(controller), tf.Text(controller.Name), append(more, prepared)...)
 }
 
 // runAlone is run for a provisioner that cannot read locals, and so carries its
 // script itself.
-func (r *Rollout) runAlone(step scripts.Step, host tf.Operand, values tf.Expr) tf.Provisioner {
+func (r *Rollout) runAlone(step scripts.Step, to host, values tf.Expr) tf.Provisioner {
 	inline := []tf.String{step.Preamble(values)}
 	for _, part := range step.Parts() {
 		inline = append(inline, tf.Text(part.Text))
 	}
-	return tf.Provisioner{Exec: &tf.Action{Connection: r.connect(host), Inline: inline}}
+	return tf.Provisioner{Exec: &tf.Action{Connection: r.connect(to), Inline: inline}}
 }
 
 // briefly gives up soon on a host whose silence stops nothing, and goes on.

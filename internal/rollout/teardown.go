@@ -19,9 +19,9 @@ func (r *Rollout) teardown() tf.Data {
 	// Every node leaves through the first controller, and that one through the second.
 	const values = `{cluster = self.input.cluster, hostname = "cluster", run = plantimestamp()}`
 	hosts := tf.Exprf("concat(%s, self.input.controllers)", r.staying(""))
-	steps := []tf.Provisioner{r.runAlone(scripts.Teardown, tf.Exprf("%s[0]", hosts), values)}
+	steps := []tf.Provisioner{r.runAlone(scripts.Teardown, remembered(tf.Exprf("%s[0]", hosts)), values)}
 	if r.hasSecondController() {
-		steps = append(steps, r.runAlone(scripts.Teardown, tf.Exprf("element(%s, 1)", hosts), values))
+		steps = append(steps, r.runAlone(scripts.Teardown, remembered(tf.Exprf("element(%s, 1)", hosts)), values))
 	}
 	body.Provisioners = tf.OnDestroy(steps...)
 	return body

@@ -15,6 +15,6 @@ func (r *Rollout) verify() tf.Data {
 		`[for name, worker in terraform_data.@worker : "${local.@nodes[name].hostname} ${worker.id} terraform_data.@worker[${jsonencode(name)}]"]))`,
 		tf.Tuple(tf.Texts(node.Names(live))))
 	return tf.Data{Provisioners: []tf.Provisioner{
-		r.runWith(scripts.Verify, tf.Text(live[0].Address), r.Exprf(`local.@context, {hostname = "cluster", expected = %s}`, expected)),
+		r.runWith(scripts.Verify, r.hostOf(live[0]), r.Exprf(`local.@context, {hostname = "cluster", expected = %s}`, expected)),
 	}}
 }

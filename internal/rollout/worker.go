@@ -13,12 +13,12 @@ import (
 // rollout and says what gets past it, which Terraform's own error would not.
 func (r *Rollout) worker() tf.Data {
 	controllers := r.Live(node.Controller)
-	via, own := tf.Text(controllers[0].Address), r.eachAddress()
+	via, own := r.hostOf(controllers[0]), r.eachHost()
 	const turn = `{queue = "change", attempt = self.id}`
 
 	var steps []tf.Provisioner
 	if len(controllers) > 1 {
-		steps = append(steps, briefly(r.run(scripts.Watch, tf.Text(controllers[1].Address), eachNode)))
+		steps = append(steps, briefly(r.run(scripts.Watch, r.hostOf(controllers[1]), eachNode)))
 	}
 	return tf.Data{
 		ForEach: tf.Set(node.Names(r.Live(node.Worker))...), Triggers: r.Triggers(node.Worker),
@@ -26,7 +26,7 @@ func (r *Rollout) worker() tf.Data {
 			r.run(scripts.Admit, via, eachNode, turn),
 			r.upload(own, r.Upload(node.Worker)).MayFail(),
 			briefly(r.run(scripts.Install, own, eachNode, turn, `{"runs-on" = "worker"}`)),
-			r.run(scripts.Confirm, via, eachNode, turn),
+			r.run(scripts.Confirm, via, eachNode, turn, tf.Exprf(`{"host-public-key" = %s}`, own.key)),
 		),
 	}
 }

@@ -31,6 +31,7 @@ type Action struct {
 // Connection is a provisioner's SSH connection.
 type Connection struct {
 	Host              Expr `json:"host"`
+	HostKey           Expr `json:"host_key,omitempty"`
 	Port              int  `json:"port"`
 	User              Expr `json:"user"`
 	PrivateKey        Expr `json:"private_key,omitempty"`
@@ -38,6 +39,7 @@ type Connection struct {
 	Timeout           Text `json:"timeout"`
 	ScriptPath        Text `json:"script_path"`
 	BastionHost       Expr `json:"bastion_host,omitempty"`
+	BastionHostKey    Expr `json:"bastion_host_key,omitempty"`
 	BastionPort       int  `json:"bastion_port,omitempty"`
 	BastionUser       Expr `json:"bastion_user,omitempty"`
 	BastionPrivateKey Expr `json:"bastion_private_key,omitempty"`

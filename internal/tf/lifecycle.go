@@ -4,7 +4,8 @@ import "encoding/json"
 
 // Lifecycle is a resource's lifecycle block.
 type Lifecycle struct {
-	IgnoreChanges Ignored `json:"ignore_changes,omitzero"`
+	CreateBeforeDestroy bool    `json:"create_before_destroy,omitempty"`
+	IgnoreChanges       Ignored `json:"ignore_changes,omitzero"`
 	// ReplaceTriggeredBy lists attributes of other resources.
 	ReplaceTriggeredBy []Address   `json:"replace_triggered_by,omitempty"`
 	Preconditions      []Condition `json:"precondition,omitempty"`

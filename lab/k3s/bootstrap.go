@@ -27,7 +27,7 @@ type bootstrapFile struct {
 }
 
 func collectBootstrap(dir string) (bootstrapData, error) {
-	paths := []string{"tls/service.key", passwordsFile, encryptionFile}
+	paths := []string{"tls/service.key", passwordsFile, encryptionFile, stageFile}
 	for _, name := range authorityNames {
 		paths = append(paths, "tls/"+name+".crt", "tls/"+name+".key")
 	}

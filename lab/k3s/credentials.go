@@ -43,12 +43,16 @@ func (s *server) prepare(ctx context.Context) (err error) {
 	case s.cfg.text("cluster-reset-restore-path") != "":
 		// The snapshot brings its own.
 	case s.mode == restartMember || exists(s.path(sqliteDir)):
-		s.sealed, err = os.ReadFile(s.path(bootstrapCopy))
+		// A server that has joined asks that peer first.
+		if s.sealed, err = s.askPeer(ctx); err != nil {
+			s.sealed, err = os.ReadFile(s.path(bootstrapCopy))
+		}
 	}
 	if err != nil {
 		return err
 	}
-	return s.installSecrets(exists(s.path(passwordsFile)))
+	s.savesWith = s.token.password
+	return s.installSecrets(exists(s.path("cred")))
 }
 
 func (s *server) readTokens(ctx context.Context) (err error) {
@@ -59,7 +63,7 @@ func (s *server) readTokens(ctx context.Context) (err error) {
 	return err
 }
 
-func (s *server) downloadBootstrap(ctx context.Context) (_ []byte, err error) {
+func (s *server) askPeer(ctx context.Context) (_ []byte, err error) {
 	s.token.user = cmp.Or(s.token.user, "server")
 	if s.peer, _, err = s.token.login(ctx, strings.TrimSuffix(s.cfg.text("server"), "/")); err != nil {
 		return nil, fmt.Errorf("failed to validate token: %w", err)
@@ -68,12 +72,20 @@ func (s *server) downloadBootstrap(ctx context.Context) (_ []byte, err error) {
 	if err := s.peer.get(ctx, bootstrapPath, &sealed); err != nil {
 		return nil, fmt.Errorf("failed to retrieve bootstrap data: %w", err)
 	}
+	return sealed.Data, nil
+}
+
+func (s *server) downloadBootstrap(ctx context.Context) ([]byte, error) {
+	sealed, err := s.askPeer(ctx)
+	if err != nil {
+		return nil, err
+	}
 	asAgent := s.peer
 	asAgent.user, asAgent.password = "node", s.agentToken.password
 	var theirs map[string]string
 	if err := asAgent.get(ctx, configPath, &theirs); err != nil {
 		log.Printf("Skipping cluster configuration validation: %v", err)
-		return sealed.Data, nil
+		return sealed, nil
 	}
 	ours := s.mustMatch()
 	for _, name := range slices.Sorted(maps.Keys(ours)) {
@@ -81,7 +93,7 @@ func (s *server) downloadBootstrap(ctx context.Context) (_ []byte, err error) {
 			return nil, fmt.Errorf("critical configuration value mismatch between servers: %s", name)
 		}
 	}
-	return sealed.Data, nil
+	return sealed, nil
 }
 
 // mustMatch is the settings that a joining server must share with the cluster.
@@ -147,25 +159,14 @@ func (s *server) writeTokens() error {
 		agent = full
 	}
 	return errors.Join(
-		writeFile(s.path(passwordsFile), fmt.Appendf(nil, "%s,node,node,k3s:agent\n%s,server,server,k3s:server\n", agent.password, full.password)),
+		s.writePasswords(agent.password, full.password),
 		writeFile(s.path("token"), fmt.Appendln(nil, full)),
 		writeFile(s.path("node-token"), fmt.Appendln(nil, full)),
 		writeFile(s.path("agent-token"), fmt.Appendln(nil, agent)))
 }
 
-func (s *server) ensureEncryptionKey() error {
-	if !s.cfg.on("secrets-encryption") || exists(s.path(encryptionFile)) {
-		return nil
-	}
-	provider, key := s.cfg.text("secrets-encryption-provider"), make([]byte, 32)
-	_, _ = rand.Read(key) // never fails
-	return writeJSON(s.path(encryptionFile), object{
-		"apiVersion": "apiserver.config.k8s.io/v1", "kind": "EncryptionConfiguration",
-		"resources": []object{{
-			"resources": []string{"secrets"},
-			"providers": []object{{provider: object{"keys": []object{{"name": provider + "key", "secret": key}}}}, {"identity": object{}}},
-		}},
-	})
+func (s *server) writePasswords(agent, server string) error {
+	return writeIfChanged(s.path(passwordsFile), fmt.Appendf(nil, "%s,node,node,k3s:agent\n%s,server,server,k3s:server\n", agent, server))
 }
 
 func (s *server) issueLeaves() error {

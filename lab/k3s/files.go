@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -21,6 +22,14 @@ func writeFile(path string, content []byte) error {
 		return err
 	}
 	return os.Rename(path+".tmp", path)
+}
+
+// writeIfChanged keeps the time of a file that holds the content already.
+func writeIfChanged(path string, content []byte) error {
+	if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, content) {
+		return nil
+	}
+	return writeFile(path, content)
 }
 
 func writeJSON[T any](path string, value T) error {

@@ -45,7 +45,7 @@ func run(ctx context.Context, argv []string) error {
 		return kubectl(argv[1:])
 	}
 	if len(argv) < 2 {
-		return errors.New("usage: k3s server|agent|kubectl|etcd-snapshot|lab-members|--version")
+		return errors.New("usage: k3s server|agent|kubectl|etcd-snapshot|secrets-encrypt|lab-members|--version")
 	}
 	switch command, args := argv[1], argv[2:]; command {
 	case "--version", "-v":
@@ -57,6 +57,8 @@ func run(ctx context.Context, argv []string) error {
 		return runNode(ctx, command, stamp.Version, args)
 	case "etcd-snapshot":
 		return snapshotCommand(ctx, args)
+	case "secrets-encrypt":
+		return encryptionCommand(ctx, args)
 	case podCommand:
 		return runPod(ctx, args)
 	case "lab-members":

@@ -40,6 +40,10 @@ type server struct {
 	api        client // kube-apiserver, as admin
 
 	serving, leading atomic.Bool
+
+	// savesWith is the token for the datastore's record, which a rotation changes while the logins stay.
+	savesWith       string
+	saving, copying sync.Mutex
 }
 
 func (s *server) path(name string) string {
@@ -92,10 +96,14 @@ func runServer(ctx context.Context, self *host) error {
 	loops.Go(func() { s.runControllers(ctx) })
 	loops.Go(func() { every(ctx, 2*time.Second, "Syncing kube-vip's pod", s.syncKubeVIP) })
 	loops.Go(func() { s.runManifests(ctx) })
+	loops.Go(func() { every(ctx, 2*time.Second, "Copying the bootstrap data", s.copyBootstrap) })
 	if schedule != nil && s.mode != useSQLite {
 		loops.Go(func() { s.runSnapshots(ctx, schedule) })
 	}
 	loops.Wait()
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second/2)
+	defer cancel()
+	_ = s.copyBootstrap(last) // Without a quorum there is nothing new.
 	return context.Cause(ctx)
 }
 
@@ -188,7 +196,12 @@ func (s *server) awaitAPI(ctx context.Context) error {
 		if s.api.get(ctx, "/readyz", nil) != nil {
 			return errAgain
 		}
-		if err := s.db.write(ctx, bootstrapKey, s.sealed); err != nil {
+		// An ordinary start never overwrites the record.
+		stored, err := s.db.read(ctx, bootstrapKey)
+		if err == nil && stored == nil {
+			err = s.db.write(ctx, bootstrapKey, s.sealed)
+		}
+		if err != nil {
 			return err
 		}
 		return errors.Join(ensureCRDs(ctx, s.api, s.version), s.finishReset(ctx))
@@ -205,6 +218,11 @@ func (s *server) runKubelet(ctx context.Context) error {
 
 // markNode gives the Node what kubelet itself may not set.
 func (s *server) markNode(ctx context.Context) error {
+	if stage, err := os.ReadFile(s.path(stageFile)); err == nil {
+		if err := s.showStage(ctx, string(stage)); err != nil {
+			return err
+		}
+	}
 	labels := object{controlPlaneLabel: "true"}
 	meta := object{"labels": labels}
 	if s.mode != useSQLite {

@@ -59,6 +59,14 @@ func snapshotCommand(ctx context.Context, args []string) error {
 	if _, err := db.status(ctx); err != nil {
 		return fmt.Errorf("the server is not running: %w", err)
 	}
+	// k3s has the server do the work. Here the server only takes the login.
+	own, err := ownServer(ctx, serverDir)
+	if err == nil {
+		err = own.get(ctx, snapshotPath, nil)
+	}
+	if err != nil {
+		return err
+	}
 	stores, err := snapshotStores(cfg)
 	if err != nil {
 		return err

@@ -21,6 +21,7 @@ const (
 	configPath     = "/v1-k3s/config"
 	apiserversPath = "/v1-k3s/apiservers"
 	kubeletPath    = "/v1-k3s/client-kubelet.crt"
+	snapshotPath   = "/db/snapshot"
 	joinPath       = "/db/join"
 
 	authProxyName = "system:auth-proxy"
@@ -45,12 +46,10 @@ func (s *server) listen() (*http.Server, error) {
 	mux.Handle(apiserversPath, endpoint("node", s.agentToken, s.apiservers))
 	mux.Handle(kubeletPath, endpoint("node", s.agentToken, s.admitKubelet))
 	mux.Handle(joinPath, endpoint("server", s.token, s.admitLearner))
-	mux.Handle(bootstrapPath, endpoint("server", s.token, func(context.Context, struct{}) (sealedBootstrap, error) {
-		if s.mode == useSQLite {
-			return sealedBootstrap{}, &statusError{http.StatusBadRequest, "etcd disabled"}
-		}
-		return sealedBootstrap{s.sealed}, nil
-	}))
+	mux.Handle(bootstrapPath, endpoint("server", s.token, s.serveBootstrap))
+	mux.Handle("PUT "+tokenPath, endpoint("server", s.token, s.rotateToken))
+	mux.Handle("PUT "+encryptionPath, endpoint("server", s.token, s.encrypt))
+	mux.Handle(snapshotPath, endpoint("server", s.token, func(context.Context, struct{}) (struct{}, error) { return struct{}{}, nil }))
 
 	serving := s.leaves["listener"]
 	cert, err := tls.X509KeyPair(serving.Cert, serving.Key)

@@ -30,7 +30,7 @@ type refusal struct {
 	changes []string
 }
 
-var refusals = slices.Concat(nodeRefusals, controllerRefusals, workerRefusals, diskRefusals, killRefusals, serviceRefusals, commandRefusals)
+var refusals = slices.Concat(nodeRefusals, controllerRefusals, workerRefusals, diskRefusals, killRefusals, serviceRefusals, commandRefusals, sshRefusals, rotationRefusals)
 
 func (r refusal) try(t *testing.T, rewrite func(string) string) error {
 	s := r.from(t)

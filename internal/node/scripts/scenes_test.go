@@ -74,7 +74,7 @@ func newScene(t *testing.T, hostname, address string) *scene {
 	}
 	s.upload = map[string]string{
 		configValue: goodConfig, "keys": loginKey, "download-url": fakenode.ReleaseURL, "password": "node-password",
-		"join-token": token, "agent-token": "agent-password", "server-ca": "our CA",
+		"server-token": token, "join-token": token, "agent-token": "agent-password", "server-ca": "our CA",
 	}
 	s.bootstrap = map[string]string{"restore": ""}
 	s.about(hostname, address)
@@ -249,7 +249,9 @@ func encoded(values map[string]string) string {
 
 func (s *scene) run(step scripts.Step) fakenode.Result {
 	s.t.Helper()
-	if step == scripts.Bootstrap {
+	if step == scripts.Contact {
+		s.UploadAs("-"+s.values["node"], map[string]string{"host-key": s.upload["host-key"]})
+	} else if step == scripts.Bootstrap {
 		s.Upload(s.bootstrap)
 	} else if s.upload != nil && (step == scripts.Prepare || step == scripts.Install) {
 		s.Upload(s.upload)

@@ -19,6 +19,10 @@ type Step string
 
 // The steps. Each file's first comment says where and when it runs.
 const (
+	Contact       Step = "contact"
+	Rekey         Step = "rekey"
+	Encrypt       Step = "encrypt"
+	ReloadKeys    Step = "reload-keys"
 	Prepare       Step = "prepare"
 	Bootstrap     Step = "bootstrap"
 	MakeRoom      Step = "make-room"

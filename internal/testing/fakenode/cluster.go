@@ -15,7 +15,9 @@ type Cluster struct {
 	// Buckets are those of the S3 service, by name.
 	Buckets map[string]*Bucket
 	Members []Member
-	Nodes   map[string]*KubeNode
+	// Bootstrap is the datastore's, and SnapshotBootstrap, if set, a snapshot's.
+	Bootstrap, SnapshotBootstrap Bootstrap
+	Nodes                        map[string]*KubeNode
 	// ConfigMaps are those of kube-system.
 	ConfigMaps map[string]*ConfigMap
 	// Services are by "namespace/name".

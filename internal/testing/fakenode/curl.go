@@ -52,6 +52,8 @@ func (n *Node) curl(c call) reply {
 		code, body = http.StatusServiceUnavailable, "starting"
 	case target.Path == "/db/info":
 		code, body = n.Cluster.info()
+	case target.Path == "/v1-k3s/token":
+		code, body = n.rotateToken(c), ""
 	case target.Path == "/cacerts":
 		body = n.Cluster.Authorities[host]
 	case target.Path != "/ping":

@@ -68,6 +68,8 @@ func (n *Node) get(c call, kind, name string) reply {
 	case kind == "lease" && namespace == "kube-node-lease":
 		renewed := cmp.Or(node.SilentSince, n.now).Format("2006-01-02T15:04:05.000000Z")
 		found = object(fields{"spec": object(fields{"renewTime": {text: renewed}})})
+	case kind == "secrets":
+		return reply{}
 	case kind == "nodes":
 		for _, name := range n.Cluster.selectNodes(c.flag("-l")) {
 			items = append(items, n.Cluster.Nodes[name].tree(name))

@@ -31,7 +31,9 @@ type service struct {
 	// Until then a k3s that runs is activating.
 	started, active, activating bool
 	crashingSince               time.Time
-	log                         string
+	isRefusedByDatastore        bool
+	// login is the server token that it started with.
+	log, login string
 }
 
 func (s service) subState() string {
@@ -104,6 +106,12 @@ func (n *Node) Start(unit string) {
 	version, runs := n.installed()
 	server, _ := url.Parse(config.Server)
 	isNew := !n.Has(walFile) && !n.Has(agentConfig)
+	if unit == "k3s" && runs && !config.isBad && (!isNew || config.Server == "") {
+		if fatal := n.reconcile(config); fatal != "" {
+			n.service = service{started: true, crashingSince: n.now, isRefusedByDatastore: true, log: fmt.Sprintf("level=fatal msg=%q\n", fatal)}
+			return
+		}
+	}
 	switch {
 	case !runs || config.isBad || n.Has(listenerFile) && !n.Has(walFile) || n.Has(serverDir+"/db/etcd/tombstone"),
 		isNew && (config.Server != "" || unit != "k3s") && n.Cluster.Servers[server.Hostname()] != Serving:
@@ -132,7 +140,7 @@ func (n *Node) Start(unit string) {
 }
 
 func fullToken(user, token string) string {
-	return "K10" + strings.Repeat("ab", 32) + "::" + user + ":" + token[strings.LastIndex(token, ":")+1:] + "\n"
+	return "K10" + strings.Repeat("ab", 32) + "::" + user + ":" + password(token) + "\n"
 }
 
 // Stop stops k3s. Its Node stays Ready, as it does for a while.
@@ -148,6 +156,8 @@ func (n *Node) systemctl(c call) reply {
 	verb := c.args[slices.IndexFunc(c.args, func(arg string) bool { return arg[0] != '-' })]
 	switch {
 	case verb == "daemon-reload":
+	case verb == "reload":
+		return n.reloadSSHD(c)
 	case strings.HasPrefix(verb, "is-") && !strings.HasPrefix(c.last(), "k3s"):
 		if slices.Contains(n.Units, c.last()) {
 			return reply{}
@@ -188,6 +198,8 @@ func (n *Node) k3s(c call) reply {
 		return printed("k3s version %s (0a1b2c3d)\ngo version go1.26.0\n", version)
 	case c.args[0] == "kubectl":
 		return n.kubectl(c)
+	case c.args[0] == "secrets-encrypt":
+		return n.act("secrets-encrypt " + c.last())
 	case c.flag("etcd-snapshot") == "save":
 		return n.saveSnapshot(c)
 	case c.args[0] == "server" && c.has("--cluster-reset"):
@@ -239,5 +251,9 @@ func (n *Node) reset(file string) reply {
 	}
 	n.Write(walFile, "wal")
 	n.Cluster.Members = nil
+	if n.Cluster.Bootstrap = n.Cluster.SnapshotBootstrap; n.reconcile(n.settings(k3sConfig)) == otherToken {
+		n.Write(listenerFile, "certificate")
+		return failed(1, "level=fatal msg=%q", otherToken)
+	}
 	return failed(0, `level=error msg="Managed etcd cluster membership has been reset, restart without --cluster-reset flag now."`)
 }

@@ -46,6 +46,8 @@ type Node struct {
 	Units []string
 	// LoginKey is the public key of the login that sshd has logged last, if any.
 	LoginKey string
+	// SSHD has the settings that sshd has loaded since the boot, by their names in lower case.
+	SSHD map[string][]string
 	// Rewrite changes each script before it runs.
 	Rewrite func(script string) string
 
@@ -56,6 +58,8 @@ type Node struct {
 	disks   map[string]*Disk
 	hooks   []hook
 	actions []string
+	// passwordsFollow is the datastore's record at the time when k3s last wrote its file of passwords.
+	passwordsFollow Bootstrap
 }
 
 // New makes a node, or skips the test on a host that cannot run the scripts.
@@ -91,6 +95,7 @@ func New(t testing.TB, hostname, address string) *Node {
 	n.Write("/sys/class/net/eth0/address", MAC+"\n")
 	n.Write("/sys/class/net/lo/address", "00:00:00:00:00:00\n")
 	n.Write("/etc/fstab", "LABEL=root none ext4 defaults 0 1\n")
+	n.Write(SSHDConfig, "Include /etc/ssh/sshd_config.d/*.conf\n")
 	n.Write(Home+"/.ssh/authorized_keys", "")
 	return n
 }

@@ -35,7 +35,13 @@ const uploadFile = Home + "/.ssh/cdk3s-values"
 // Upload leaves values for the next step, as Terraform does with secrets.
 func (n *Node) Upload(values map[string]string) {
 	n.t.Helper()
-	n.Write(uploadFile, scripts.Encode(n.valuesInside(values)))
+	n.UploadAs("", values)
+}
+
+// UploadAs is Upload with an ending for the file's name.
+func (n *Node) UploadAs(ending string, values map[string]string) {
+	n.t.Helper()
+	n.Write(uploadFile+ending, scripts.Encode(n.valuesInside(values)))
 }
 
 // Run runs a step to its end.
@@ -69,7 +75,7 @@ func (n *Node) contents() map[string]string {
 		if file == "run" || file == "usr/bin" {
 			return fs.SkipDir
 		}
-		if !entry.IsDir() && "/"+file != uploadFile {
+		if !entry.IsDir() && !strings.HasPrefix("/"+file, uploadFile) {
 			content, err := n.root.ReadFile(file)
 			contents["/"+file] = fmt.Sprint(string(content), err)
 		}
@@ -86,7 +92,7 @@ const prelude = `test() { if [ "$1" = -b ]; then [ -f "$2" ]; else [ "$@" ]; fi;
 // 4. The one line in the pipe of 5 and 6 keeps the stubs of a pipeline apart.
 const stubScript = `#!/bin/sh
 input=
-case "$* " in *"f - "*) while IFS= read -r line || [ -n "$line" ]; do input="$input$line
+case "$* " in *"f - "* | *"K - "*) while IFS= read -r line || [ -n "$line" ]; do input="$input$line
 "; done ;; esac
 read -r _ <&5 || exit 99
 printf '%s\0' "$#" "${0##*/}" "${KUBECONFIG-}" "${K3S_CONFIG_FILE-}" "$input" "$@" >&3

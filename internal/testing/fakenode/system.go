@@ -12,31 +12,33 @@ import (
 
 // stubs are the programs that the test answers for.
 var stubs = map[string]func(*Node, call) reply{
-	"apt-get":    func(n *Node, c call) reply { return n.act("apt-get " + c.last()) },
-	"dnf":        (*Node).unknown, // It is a Debian.
-	"dpkg":       func(*Node, call) reply { return reply{} },
-	"blkid":      (*Node).blkid,
-	"blockdev":   (*Node).blockdev,
-	"cloud-init": func(n *Node, c call) reply { return n.act("cloud-init " + c.flag("--name")) },
-	"curl":       (*Node).curl,
-	"date":       (*Node).date,
-	"findmnt":    (*Node).findmnt,
-	"id":         func(*Node, call) reply { return printed("0\n") },
-	"journalctl": (*Node).journalctl,
-	"k3s":        (*Node).k3s,
-	"mkfs.ext4":  (*Node).mkfs, // Debian's image has no mkfs.xfs.
-	"mount":      (*Node).mount,
-	"mountpoint": (*Node).mountpoint,
-	"python3":    (*Node).unzip,
-	"resize2fs":  func(*Node, call) reply { return reply{} },
-	"restorecon": func(n *Node, c call) reply { return n.act("restorecon " + c.last()) },
-	"sleep":      (*Node).sleep,
-	"ssh-keygen": (*Node).sshKeygen,
-	"sudo":       (*Node).unknown, // id says that there is no need.
-	"systemctl":  (*Node).systemctl,
-	"umount":     (*Node).umount,
-	"uname":      (*Node).uname,
-	"xfs_growfs": func(*Node, call) reply { return reply{} },
+	"apt-get":     func(n *Node, c call) reply { return n.act("apt-get " + c.last()) },
+	"dnf":         (*Node).unknown, // It is a Debian.
+	"dpkg":        func(*Node, call) reply { return reply{} },
+	"blkid":       (*Node).blkid,
+	"blockdev":    (*Node).blockdev,
+	"cloud-init":  func(n *Node, c call) reply { return n.act("cloud-init " + c.flag("--name")) },
+	"curl":        (*Node).curl,
+	"date":        (*Node).date,
+	"findmnt":     (*Node).findmnt,
+	"id":          func(*Node, call) reply { return printed("0\n") },
+	"journalctl":  (*Node).journalctl,
+	"k3s":         (*Node).k3s,
+	"mkfs.ext4":   (*Node).mkfs, // Debian's image has no mkfs.xfs.
+	"mount":       (*Node).mount,
+	"mountpoint":  (*Node).mountpoint,
+	"python3":     (*Node).unzip,
+	"resize2fs":   func(*Node, call) reply { return reply{} },
+	"restorecon":  func(n *Node, c call) reply { return n.act("restorecon " + c.last()) },
+	"sleep":       (*Node).sleep,
+	"ssh-keyscan": func(*Node, call) reply { return reply{status: 1} },
+	"sshd":        (*Node).sshd,
+	"ssh-keygen":  (*Node).sshKeygen,
+	"sudo":        (*Node).unknown, // id says that there is no need.
+	"systemctl":   (*Node).systemctl,
+	"umount":      (*Node).umount,
+	"uname":       (*Node).uname,
+	"xfs_growfs":  func(*Node, call) reply { return reply{} },
 }
 
 // Kernel is the one that a node runs.
@@ -54,6 +56,13 @@ func (n *Node) sleep(c call) reply {
 		return n.unknown(c)
 	}
 	n.now = n.now.Add(max(time.Duration(seconds)*time.Second, shortestSleep))
+	// systemd starts a k3s again that has exited.
+	if failure := n.service; failure.isRefusedByDatastore {
+		n.service.started = false
+		if n.Start("k3s"); n.service.isRefusedByDatastore {
+			n.service.crashingSince = failure.crashingSince
+		}
+	}
 	return reply{}
 }
 

@@ -14,8 +14,8 @@ type Step struct {
 	// Address is the instance that it belongs to.
 	Address   string
 	OnDestroy bool
-	// Host is empty without a connection.
-	Host string
+	// Host is empty without a connection, and HostKey where none is checked.
+	Host, HostKey, BastionHostKey string
 	// Script is the inline of a remote-exec, as the one file that Terraform uploads.
 	Script string
 	// Content and Destination are those of a file.
@@ -83,9 +83,11 @@ func (e *evaluator) step(p provisioner, own scope) (step Step, err error) {
 	if err != nil {
 		return step, err
 	}
-	if host, ok := get(connection, []string{"host"}); ok {
-		if step.Host, err = asText(host); err != nil {
-			return step, err
+	for name, field := range map[string]*string{"host": &step.Host, "host_key": &step.HostKey, "bastion_host_key": &step.BastionHostKey} {
+		if value, ok := get(connection, []string{name}); ok {
+			if *field, err = asText(value); err != nil {
+				return step, err
+			}
 		}
 	}
 	for field, text := range map[*string]source{&step.Script: p.Inline, &step.Content: p.Content, &step.Destination: p.Destination} {

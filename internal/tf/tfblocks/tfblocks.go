@@ -42,6 +42,11 @@ func (b *Blocks) Local(name string, value tf.Value) { b.at("locals")[name] = val
 // Data adds a terraform_data resource.
 func (b *Blocks) Data(name string, body tf.Data) { b.at("resource", dataType)[name] = body }
 
+// SecretVariable adds a sensitive variable that is empty by default.
+func (b *Blocks) SecretVariable(name string, description tf.Text) {
+	maps.Copy(b.at("variable", name), tree{"type": "string", "default": "", "sensitive": true, "description": description})
+}
+
 // Output adds an output. The cdktf command finds it by the path of its owner in
 // the tree of constructs.
 func (b *Blocks) Output(ownerPath, name string, value tf.String, sensitive bool) {

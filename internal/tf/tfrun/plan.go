@@ -2,6 +2,7 @@ package tfrun
 
 import (
 	"context"
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,6 +15,8 @@ import (
 type Options struct {
 	Replace, Targets   []string
 	NoRefresh, Destroy bool
+	// Variables go through a private file, so they may be secrets.
+	Variables map[string]string
 }
 
 // Plan is a saved plan.
@@ -60,6 +63,14 @@ func (t *Terraform) Plan(ctx context.Context, options Options) (*Plan, error) {
 	}
 	for _, address := range options.Targets {
 		arguments = append(arguments, tfexec.Target(address))
+	}
+	if len(options.Variables) > 0 {
+		file := filepath.Join(folder, "secret.tfvars.json")
+		text, _ := json.Marshal(options.Variables)
+		if err := os.WriteFile(file, text, 0o600); err != nil {
+			return nil, err
+		}
+		arguments = append(arguments, tfexec.VarFile(file))
 	}
 	var changes bool
 	err = t.initialized(ctx, func() error {

@@ -110,7 +110,7 @@ func Read(name string) (State, error) {
 func decode(name string) (State, error) {
 	data, err := os.ReadFile(name)
 	switch {
-	case errors.Is(err, fs.ErrNotExist):
+	case errors.Is(err, fs.ErrNotExist) || isReserved(name):
 		return State{}, nil
 	case err != nil:
 		return State{}, err

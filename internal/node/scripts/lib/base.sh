@@ -38,11 +38,12 @@ has_datastore() { has_etcd || [ -f "$data/server/db/state.db" ]; }
 # The password is the part of a token that both of its forms share.
 password_hash() { sed 's/^K10[0-9a-f]*::[a-z]*://' | tr -d '\n' | sha256sum | cut -d' ' -f1; }
 
-# A cluster is known by the hash of its server token. Data with neither a token
-# nor a record may be anybody's.
+# A cluster's ID is the hash of its first server token, and a record has those of
+# the later ones. Data with neither a token nor a record may be anybody's.
 is_foreign() {
 	if [ -s "$data/server/token" ]; then
-		[ "$(password_hash <"$data/server/token")" != "$(value cluster)" ]
+		running_token=$(password_hash <"$data/server/token")
+		[ "$running_token" != "$(value cluster)" ] && ! grep -qsxF "$(value cluster) $running_token" "$state/tokens"
 	elif [ -s "$state/cluster" ]; then
 		[ "$(cat "$state/cluster")" != "$(value cluster)" ]
 	else
@@ -87,7 +88,7 @@ check_records() {
 		fail "$state/format on $here is not $format, so a later release wrote the records there. Nothing was changed. Update cdk3s"
 	set --
 	for file in "$state/applied" "$state/cluster" "$state/desired" "$state/disk-count" "$state/files" "$state/keys" \
-		"$state/restored" "$state/revision" "$state/size" "$state/system-disk" "$data/server/token" "$data/server/agent-token"; do
+		"$state/restored" "$state/revision" "$state/size" "$state/system-disk" "$state/tokens" "$data/server/token" "$data/server/agent-token"; do
 		[ ! -e "$file" ] || set -- "$@" "$file"
 	done
 	[ $# = 0 ] || cat "$@" >/dev/null || fail "the file named above cannot be read on $here. Nothing was changed. Repair it, or rebuild that node"
@@ -101,8 +102,11 @@ ready_timeout=$(value ready-timeout)
 # Terraform leaves a script that has failed, and an empty file for any other.
 find .ssh -name 'cdk3s-*.sh' \( -name "${0##*/}" -o -empty -mmin +1 \) -delete 2>/dev/null || true
 
+upload=.ssh/cdk3s-values
+[ "$step" != contact ] || upload=$upload-$node
+
 # The upload holds secrets, and no step will take it after this refusal.
 (check_records) || {
-	rm -f .ssh/cdk3s-values
+	rm -f "$upload"
 	exit 1
 }

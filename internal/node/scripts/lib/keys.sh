@@ -1,11 +1,13 @@
 # shellcheck shell=sh
 # The SSH keys of the login user. Keys that somebody else added stay.
-. base.sh
+. sshd.sh
 
 # filter is a grep that may find nothing, but fails if it cannot read or write.
 filter() { grep "$@" || [ $? = 1 ]; }
 
 key_blobs() { filter -o 'AAAA[A-Za-z0-9+/=]*'; }
+
+public_keys() { filter -oE '(sk|ssh|ecdsa)-[a-z0-9@.-]+ AAAA[A-Za-z0-9+/=]+'; }
 
 # sshd logs the fingerprint of each login; the newest is Terraform's own.
 login_fingerprint() {
@@ -26,14 +28,44 @@ require_login_stays() {
 	esac
 }
 
+# A key that the VM was made with, and that is gone, was revoked by an earlier release.
+revoked_earlier() {
+	[ -z "$(value adopted)" ] || return 0
+	cat /var/lib/cloud/instance/user-data.txt 2>/dev/null | public_keys | while read -r type blob; do
+		grep -qF "$blob" "$authorized" || echo "$type $blob"
+	done
+}
+
+# keep_revoked LINES has sshd refuse their keys, which cloud-init would add again
+# for each new instance. sshd refuses all keys if it cannot read that list.
+keep_revoked() {
+	list=/etc/ssh/cdk3s_revoked_keys
+	refused=$([ ! -e "$list" ] || cat "$list")
+	refused=$({ printf '%s\n' "$refused" "$1" && revoked_earlier; } | public_keys | sort -u | while read -r type blob; do
+		value keys | grep -qF "$blob" || echo "$type $blob"
+	done)
+	[ -n "$refused" ] || [ -e "$list" ] || return 0
+	printf '%s\n' "$refused" >"$list.new"
+	chmod 644 "$list.new"
+	mv "$list.new" "$list"
+	case $(sshd_setting revokedkeys) in
+	"" | none | "$list") tell_sshd "RevokedKeys $list" ;;
+	*) say "WARNING: sshd has RevokedKeys of its own. Add the keys in $list there, or cloud-init may bring them back" ;;
+	esac
+}
+
 set_keys() {
 	authorized=.ssh/authorized_keys
 	touch "$state/keys"
-	value keys | key_blobs | cmp -s - "$state/keys" && return
+	if value keys | key_blobs | cmp -s - "$state/keys"; then
+		keep_revoked ""
+		return
+	fi
 	value keys | key_blobs >"$state/keys.new"
 	filter -vxFf "$state/keys.new" "$state/keys" >"$state/keys.revoked"
 	require_login_stays
 	say "setting SSH keys"
+	keep_revoked "$(filter -Ff "$state/keys.revoked" "$authorized")"
 	cp -p "$authorized" "$authorized.new"
 	filter -vFf "$state/keys.revoked" "$authorized" >"$authorized.new"
 	value keys | while read -r key; do

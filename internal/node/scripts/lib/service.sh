@@ -2,18 +2,18 @@
 # The k3s service of this node: its files, its start, and the way back.
 . etcd.sh
 . download.sh
+. tokens.sh
 
 # One step at a time, even if a killed apply has left one running.
 exec 8>/run/cdk3s-node.lock
 flock 8
 
 unit=$(value unit)
-join_file=$etc/config.yaml.d/60-cdk3s-join.yaml
 
 # receive adds the values that Terraform uploaded, which hold the secrets.
 receive() {
-	uploaded=$(cat .ssh/cdk3s-values) || uploaded=
-	rm -f .ssh/cdk3s-values
+	uploaded=$(cat "$upload") || uploaded=
+	rm -f "$upload"
 	[ -n "$uploaded" ] || fail "the node's settings were not uploaded"
 	values=$(printf '%s\n%s' "$values" "$uploaded")
 }
@@ -86,9 +86,18 @@ restart_service() {
 	# A k3s that kept running would pass for one that took the new settings.
 	systemctl stop "$unit" || fail "k3s did not stop. See systemctl status $unit"
 	systemctl reset-failed "$unit" 2>/dev/null || true
+	# k3s fetches them from the datastore again, and then adds the new agent token.
+	! is_rekeying || rm -f "$passwords"
 	started=$(date +%s%N)
 	systemctl start --no-block "$unit"
 	within "$ready_timeout" is_back_or_crashing && within 5 is_back
+}
+
+# Until the datastore has the new agent token, the next start would fail.
+finish_rekeying() {
+	is_rekeying || return 0
+	within 60 store_token || fail_to_store
+	rm "$state/rekeying"
 }
 
 show_log() {
@@ -107,7 +116,7 @@ install_k3s() {
 	systemctl -q enable "$unit"
 }
 
-is_current() { [ "$(cat "$state/revision" 2>/dev/null)" = "$(value version) $(value settings)" ]; }
+is_current() { ! is_rekeying && [ "$(cat "$state/revision" 2>/dev/null)" = "$(value version) $(value settings)" ]; }
 
 # with_applied COMMAND... runs it with the values of the last good start.
 with_applied() {
@@ -124,6 +133,7 @@ roll_back() {
 	say "going back to the previous settings"
 	with_applied write_settings
 	restart_service || return 0
+	finish_rekeying
 	printf '%s %s\n' "$(value version)" "$previous" >"$state/revision"
 	fail "k3s did not start with the new settings, and runs with the previous ones again. Correct them, and apply again"
 }
@@ -137,6 +147,7 @@ launch() {
 		[ ! -f "$state/applied" ] || roll_back
 		fail "k3s did not become Ready within $ready_timeout s (operations.readyTimeoutSeconds)"
 	fi
+	finish_rekeying
 	printf '%s\n' "$values" | grep -E '^(settings |file/)' >"$state/applied"
 	printf '%s %s\n' "$(value version)" "$(value settings)" >"$state/revision"
 	say "Ready"

@@ -54,6 +54,7 @@ reset_to() {
 		timeout "$ready_timeout" k3s server --cluster-reset "--cluster-reset-restore-path=$path" "$@"
 	) >"$state/restore.log" 2>&1 || true
 	rm -rf "$state/snapshot"
+	! grep -q 'encrypted with different token' "$state/restore.log" || return 0
 	grep -q 'membership has been reset' "$state/restore.log" && return
 	# Those releases have fetched it from the bucket before they fail.
 	fetched=$data/server/db/snapshots/$path
@@ -64,6 +65,31 @@ reset_to() {
 	tail -n 25 "$state/restore.log"
 	rm -rf "$data/server/db/etcd"
 	fail "k3s could not restore $path"
+}
+
+# A snapshot opens only with the server token of its day.
+open_snapshot() {
+	for token in $(server_tokens); do
+		rm -rf "$data/server/db/etcd" "$data/server/db/reset-flag"
+		clear_failed_restore
+		[ -z "$(value earlier-tokens)" ] || start_with "\"$token\""
+		reset_to "$1"
+		grep -q 'encrypted with different token' "$state/restore.log" || return 0
+	done
+	rm -rf "$data/server/db/etcd" "$data/server/token" "$join_file"
+	fail "no token in the Terraform state opens $1, so it is another cluster's, or from after a later rotation. Use the newest state"
+}
+
+# The restored cluster has the tokens of the snapshot's day.
+return_to_described_tokens() {
+	record rekeying true
+	if [ "$token" != "$(value server-token)" ]; then
+		start_with "\"$token\""
+		say "replacing the snapshot's tokens"
+		restart_service || show_log
+		within 60 store_token || fail_to_store
+	fi
+	start_with "$(value join-token)"
 }
 
 # The snapshot remembers controllers that are no longer in etcd, and workers
@@ -92,11 +118,11 @@ restore() {
 	open_records
 	touch "$state/restoring"
 	systemctl stop "$unit"
-	rm -rf "$join_file" "$data/server/db/etcd" "$data/server/db/reset-flag"
-	clear_failed_restore
+	rm -f "$join_file"
 	install_k3s
-	reset_to "$1"
+	open_snapshot "$1"
 	enable_etcd
+	[ -z "$(value earlier-tokens)" ] || return_to_described_tokens
 	launch
 	review_nodes
 	printf '%s' "$1" >"$state/restored"

@@ -24,6 +24,7 @@ check_node
 prepare_node
 if must_start; then
 	has_good_server || point_at_peer
+	[ ! -f "$join_file" ] || start_with "$(value join-token)"
 	launch
 fi
 install_downloads

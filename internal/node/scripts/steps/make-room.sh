@@ -30,6 +30,7 @@ MACHINES
 ! is_current || exit 0
 must_list_members
 count=$(printf '%s\n' "$all" | awk '$4 == "voter" { count++ } END { print count + 0 }')
-if [ "$count" != 2 ] && [ "$count" -lt "$(printf '%s\n' "$machines" | wc -l)" ] && others_suffice "$hostname" 0; then
+# In a rotation, only a member that has restarted lets the new token join.
+if { [ "$count" != 2 ] || is_rekeying; } && [ "$count" -lt "$(printf '%s\n' "$machines" | wc -l)" ] && others_suffice "$hostname" 0; then
 	launch
 fi

@@ -26,11 +26,21 @@ check_version_step() {
 	is_at_least "$from" "$through" || fail "etcd cannot go straight from k3s $from to $to. Upgrade to $through or a later patch first"
 }
 
-check_secrets() {
+check_tokens() {
+	[ -s "$data/server/token" ] || return 0
+	if ! runs_with "$(value server-token)"; then
+		for token in $(value earlier-tokens); do ! runs_with "$token" || return 0; done
+		fail "the tokens were rotated after this Terraform state was saved. Nothing was changed. Use the newest state"
+	fi
+	! is_rekeying || return 0
 	agent_token=$data/server/agent-token
 	[ -s "$agent_token" ] || agent_token=$data/server/token
 	[ ! -s "$agent_token" ] || [ "$(password_hash <"$agent_token")" = "$(value agent-token | password_hash)" ] ||
 		fail "the running agent token is another one. Nothing was changed. In an adopted cluster, set adopted.agentTokenVariable to give the content of $agent_token; otherwise go back to the earlier state"
+}
+
+check_secrets() {
+	check_tokens
 	[ -n "$(value adopted)" ] || [ ! -s "$data/server/tls/server-ca.crt" ] || value server-ca | cmp -s - "$data/server/tls/server-ca.crt" ||
 		fail "the running certificate authority is not the one in the Terraform state. Nothing was changed. Go back to the earlier state"
 }
@@ -85,6 +95,7 @@ if has_datastore; then
 	[ -z "$(value load-balancer-range)" ] || ! is_healthy || check_services
 fi
 prepare_node
+record_tokens
 snapshot_before_upgrade
 printf '%s\n' "$uploaded" >"$state/desired"
 rm -f "$state/teardown"
