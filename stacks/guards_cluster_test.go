@@ -24,7 +24,6 @@ func pinCases() []guardCase {
 			"  settings: {cluster-dns: 10.53.0.53, cluster-domain: example.org, flannel-backend: host-gw}")
 	return []guardCase{
 		{name: "every pinned setting", before: other, after: onTelmate, refused: []string{
-			"would lose any tokens",
 			"network.subnet cannot change from 192.0.2.0/25 to 192.0.2.0/24: the cluster was built on it. Set it back.",
 			"network.gateway cannot change from 192.0.2.2 to 192.0.2.1",
 			"ssh.user cannot change from debian to ubuntu",
@@ -43,7 +42,7 @@ func pinCases() []guardCase {
 		}},
 		{name: "the provider", before: onBPG, after: onTelmate, refused: []string{"provider cannot change from bpg to telmate", everyController}},
 		{name: "no longer adopted", before: onTelmate.adopted(), after: onTelmate, refused: []string{
-			"adopted cannot change from true to false", "k3s.secretsEncryption cannot change from false to true", "another token",
+			"adopted cannot change from true to false", "k3s.secretsEncryption cannot change from false to true", "another token", "would lose any tokens",
 		}},
 		{name: "a state from before most pins", before: other, after: onTelmate, byHand: [][3]string{{birth, "input.pins", `{"ssh.user" = "debian"}`}},
 			refused: []string{"ssh.user cannot change from debian to ubuntu"}},

@@ -22,7 +22,7 @@ import (
 
 var valuesLine = regexp.MustCompile(`^values='([^']*)'\n`)
 
-func isValuesUpload(step hcltest.Step) bool { return step.Destination == ".ssh/cdk3s-values" }
+func isValuesUpload(step hcltest.Step) bool { return strings.HasPrefix(step.Destination, ".ssh/cdk3s-values") }
 
 // valuesOf decodes what a script or an upload gives the node.
 func valuesOf(t *testing.T, step hcltest.Step) map[string]string {
@@ -123,7 +123,7 @@ func TestAwkwardTextSurvivesAnUpload(t *testing.T) {
 	run := featured.built(t)
 	i := findStep(t, run, `terraform_data.k3s_prepare["controller"]`, scripts.Prepare)
 	for command, want := range map[string]string{"value addon/cdk3s-addon-plain": awkwardManifest, "value encoded-addon/cdk3s-addon-decomposed | base64 -d": decomposedManifest} {
-		if got := readInShell(t, run.Steps[i], run.Steps[i-1].Content, "receive\n"+command, "value", "receive"); got != want {
+		if got := readInShell(t, run.Steps[i], run.Steps[i-1].Content, "upload=.ssh/cdk3s-values\nreceive\n"+command, "value", "receive"); got != want {
 			t.Errorf("%s: got %q, want %q", command, got, want)
 		}
 	}

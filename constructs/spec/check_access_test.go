@@ -67,7 +67,7 @@ func TestSecretsAreNotRepeated(t *testing.T) {
 		c.Adopted = &spec.Adopted{TokenFrom: password}
 		app.Labels = pairs{"a": key}
 	}))
-	if text := problems.Error(); len(problems) != 13 || strings.Contains(text, "s3cr3t") || strings.Contains(text, body[:20]) {
-		t.Errorf("want 13 problems without the secrets, got %d:\n%s", len(problems), text)
+	if text := problems.Error(); len(problems) != 14 || strings.Contains(text, "s3cr3t") || strings.Contains(text, body[:20]) {
+		t.Errorf("want 14 problems without the secrets, got %d:\n%s", len(problems), text)
 	}
 }
