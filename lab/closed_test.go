@@ -150,20 +150,19 @@ ssh: {port: 2222, bastion: {host: %s, port: 2200, user: jump, privateKeyFile: ~/
 network: {apiHost: %s, apiNames: [k3s.example.org, 203.0.113.7]}
 workers: {app: {count: 1, firstAddress: %s}}`, bastion, site.FilesHost, worker)
 
-	c.step("a deploy and a restart, with a key file for each hop and the bastion's host key")
-	var shown site.Result
-	c.Eventually(time.Minute, func() error {
-		if shown = c.Run("ssh-keyscan", "-t", "ecdsa", "-p", "2200", bastion); shown.Code != 0 {
-			return outputError(shown.Output)
-		}
-		return nil
-	})
-	c.edit("ssh: {bastion: {hostKey: %q}}", strings.Join(strings.Fields(shown.Stdout)[1:], " "))
+	c.step("a deploy without the bastion's host key; with it, both hops are checked")
 	c.deploy()
-	c.trying(fmt.Sprintf("{ssh: {timeoutSeconds: 2, bastion: {hostKey: %q}}, controllers: {labels: {rack: r1}}}", c.PublicKey), func() {
-		c.expectText(c.cdk3sFails("apply", "--yes"), "bastion shows another key")
-	})
+	shown := strings.Fields(c.Must("ssh-keyscan", "-t", "ecdsa", "-p", "2200", bastion).Stdout)
+	c.edit("{ssh: {timeoutSeconds: 3, bastion: {hostKey: %q}}, controllers: {labels: {rack: r1}}}", c.PublicKey)
+	c.expectText(c.cdk3sFails("apply", "--yes"), "bastion shows another key")
+	c.edit("ssh: {bastion: {hostKey: %s %s}}", shown[1], shown[2])
+	end := c.impersonate("controller")
+	c.expectText(c.fails("apply"), "knownhosts: key mismatch")
+	c.expect("the logins", end(), 0)
+	c.edit("ssh: {timeoutSeconds: 120}")
 	c.apply()
+
+	c.step("a restart, with a key file for each hop")
 	for _, address := range []string{controller + ":2222", worker + ":2222", controller + ":6443"} {
 		_, err := c.DialContext(c.t.Context(), "tcp", address)
 		c.expectText(fmt.Sprint(err), "permission denied")
@@ -181,7 +180,7 @@ workers: {app: {count: 1, firstAddress: %s}}`, bastion, site.FilesHost, worker)
 	c.expectText(c.Run(c.kubectlCommand("--tls-server-name=other.example.org", "get", "nodes")...).Output, "not other.example.org")
 	c.expectGone("kube-system", "daemonset/kube-vip")
 
-	c.step("a restart, a removal and a destroy, with the agent alone")
+	c.step("a restart, a removal and a destroy, with the agent alone and OpenTofu")
 	c.Site = c.WithAgent()
 	c.Must("ssh-add", jumpKey)
 	c.Check(os.Remove(jumpKey))
@@ -192,6 +191,7 @@ workers: {app: {count: 1, firstAddress: %s}}`, bastion, site.FilesHost, worker)
 	c.Must("cdk3s", "restart", "app1")
 	c.expect("restarts", c.restarted(since, "controller", "app1"), "[app1]")
 	c.runPods("app1")
+	c.moveToOpenTofu()
 	c.edit("workers: null")
 	c.expectText(c.apply(), "evicting pod default/app1", "k3s-app1: wipe: stopping and wiping k3s")
 	c.expectWhole("controller")

@@ -58,7 +58,7 @@ func testRotateTokens(c *cluster) {
 	printed := c.killAt("k3s-controller2: rekey: taking the new tokens", "rotate", "tokens", "--yes")
 	arguments := stop()
 	c.Check(c.Proxmox.Reboot("k3s-controller3"))
-	c.Eventually(time.Minute, c.succeeds("controller3", "systemctl is-active k3s"))
+	c.Eventually(time.Minute, c.succeeds("controller3", "journalctl -u k3s | grep -q 'encrypted with different token'"))
 	c.expectText(c.cdk3sFails("rotate", "encryption-key", "--yes"), "first run: cdk3s rotate tokens")
 
 	c.step("a plain apply does no harm, and the command finishes")

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cdk3s/cdk3s/internal/node/scripts"
 	"github.com/cdk3s/cdk3s/internal/testing/hcltest"
 )
 
@@ -24,7 +25,7 @@ func unchecked(t *testing.T, run, keys hcltest.Run) string {
 			}
 		case step.HostKey == "":
 			logins = append(logins, valuesOf(t, step)["step"]+"@"+node)
-		case step.HostKey != keys.Text(t, `local.k3s_host_keys["`+node+`"]`):
+		case !strings.Contains(step.HostKey, "\n["+step.Host+"]:22 "+keys.Text(t, `local.k3s_host_keys["`+node+`"]`)+"\n"):
 			t.Errorf("%s expects another node's key at %s", step.Address, step.Host)
 		case valuesOf(t, step)["host-key"] != "":
 			t.Errorf("%s sends a host key again", step.Address)
@@ -68,11 +69,20 @@ func TestOnlyAFirstContactGoesUnchecked(t *testing.T) {
 	}
 }
 
-func TestEveryLoginChecksTheBastionsKey(t *testing.T) {
-	withKey := onTelmate.with("bastion: {", "bastion: {hostKey: "+loginPublicKey+", ")
-	for _, step := range slices.Concat(withKey.built(t).Steps, withKey.built(t).State.Destroy(t, withKey.stack(t)).Steps) {
-		if step.Host != "" && step.BastionHostKey != loginPublicKey {
-			t.Errorf("%s expects %q", step.Address, step.BastionHostKey)
-		}
+// Terraform 1.15 and earlier hold the bastion against host_key.
+func TestWhichKeysALoginThroughABastionExpects(t *testing.T) {
+	bastion := onTelmate.description(t).SSH.Bastion.HostKey
+	login := func(v variant) hcltest.Step {
+		return v.built(t).Steps[findStep(t, v.built(t), `terraform_data.k3s_worker["app1"]`, scripts.Install)]
+	}
+	if both := login(onTelmate); both.BastionHostKey != bastion || !strings.HasSuffix(both.HostKey, "\n[jump.example.org]:22 "+bastion) {
+		t.Errorf("with the bastion's key: got %q and %q", both.HostKey, both.BastionHostKey)
+	}
+	if got := login(onTelmate.with(", hostKey: "+bastion, "")).HostKey; got != "" {
+		t.Errorf("without it, the bastion would be held against %q", got)
+	}
+	direct := onTelmate.with("bastion: {", "# {")
+	if got := login(direct).HostKey; got != direct.built(t).Text(t, "local.k3s_host_keys.app1") {
+		t.Errorf("with no bastion: got %q", got)
 	}
 }

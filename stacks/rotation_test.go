@@ -1,6 +1,7 @@
 package stacks_test
 
 import (
+	"encoding/json"
 	"slices"
 	"testing"
 )
@@ -32,5 +33,20 @@ func TestRotatedTokensReachTheNodesAndChangeNoIdentity(t *testing.T) {
 		if got := later.Text(t, expression); got != want {
 			t.Errorf("%s: got %q, want %q", expression, got, want)
 		}
+	}
+}
+
+// The VMs wait for k3s_secrets, so a destroy that stops halfway keeps what that waits for.
+func TestRotatedTokensOutlastTheVMs(t *testing.T) {
+	var stack struct {
+		Resource map[string]map[string]struct {
+			DependsOn []string `json:"depends_on"`
+		}
+	}
+	if err := json.Unmarshal(onTelmate.stack(t), &stack); err != nil {
+		t.Fatal(err)
+	}
+	if got := stack.Resource["terraform_data"]["k3s_secrets"].DependsOn; !slices.Contains(got, rotation) {
+		t.Errorf("k3s_secrets waits only for %v", got)
 	}
 }

@@ -7,9 +7,11 @@ import (
 	"github.com/cdk3s/cdk3s/constructs/spec"
 )
 
+const hostKey = "ecdsa-sha2-nistp256 AAAAE2VjZHNhLXNoYTItbmlzdHAyNTYAAAAIbmlzdHAyNTYAAABBBMnwXu18Z4qB/PrG71QcMjvw53fTkL/i788oNUr5iQLnFrdu5EGgmMDuj4dz305jikkiC0udUU5iG6knzelBbbg="
+
 func TestSSHMistakes(t *testing.T) {
 	expectEach(t, false, []mistake{
-		{"ssh.user", "account name", func(c *cluster, _ *pool) { c.SSH.User, c.SSH.Bastion = "a b", &spec.Bastion{Host: "jump"} }},
+		{"ssh.user", "account name", func(c *cluster, _ *pool) { c.SSH.User, c.SSH.Bastion = "a b", &spec.Bastion{Host: "jump", HostKey: hostKey} }},
 		{"ssh.port", "1 to 65535", func(c *cluster, _ *pool) { c.SSH.Port = 65536 }},
 		{"ssh.privateKeyFile", "absolute or starts with ~/", func(c *cluster, _ *pool) { c.SSH.PrivateKeyFile = "id_ed25519" }},
 		{"ssh.privateKeyFile", "absolute or starts with ~/", func(c *cluster, _ *pool) { c.SSH.PrivateKeyFile = publicKey }},
@@ -17,15 +19,16 @@ func TestSSHMistakes(t *testing.T) {
 		{"ssh.publicKeys[0]", "a whole line", func(c *cluster, _ *pool) { c.SSH.PublicKeys = texts{publicKey[:40]} }},
 		{"ssh.publicKeys[0]", "is a path", func(c *cluster, _ *pool) { c.SSH.PublicKeys = texts{"~/.ssh/id.pub"} }},
 		{"ssh.publicKeys[0]", "several lines", func(c *cluster, _ *pool) { c.SSH.PublicKeys = texts{publicKey + "\n" + publicKey} }},
-		{"ssh.bastion.host", "their own keys", func(c *cluster, _ *pool) { c.SSH.Bastion = &spec.Bastion{Host: "me@jump:22"} }},
+		{"ssh.bastion.host", "their own keys", func(c *cluster, _ *pool) { c.SSH.Bastion = &spec.Bastion{Host: "me@jump:22", HostKey: hostKey} }},
 		{"ssh.bastion.hostKey", "starts with the key's type", func(c *cluster, _ *pool) { c.SSH.Bastion = &spec.Bastion{Host: "jump", HostKey: "jump " + publicKey} }},
 		{"ssh.bastion.hostKey", "the one line", func(c *cluster, _ *pool) { c.SSH.Bastion = &spec.Bastion{Host: "jump", HostKey: "SHA256:abc"} }},
-		{"ssh.bastion.host", "missing", func(c *cluster, _ *pool) { c.SSH.Bastion = &spec.Bastion{} }},
+		{"ssh.bastion.host", "missing", func(c *cluster, _ *pool) { c.SSH.Bastion = &spec.Bastion{HostKey: hostKey} }},
 	})
 }
 
-func TestABastionsKeyThatTerraformMayNotAskForWarns(t *testing.T) {
+func TestBastionWarnings(t *testing.T) {
 	expectEach(t, true, []mistake{
+		{"ssh.bastion.hostKey", "neither the bastion nor the nodes", func(c *cluster, _ *pool) { c.SSH.Bastion = &spec.Bastion{Host: "jump"} }},
 		{"ssh.bastion.hostKey", "its ECDSA key first", func(c *cluster, _ *pool) { c.SSH.Bastion = &spec.Bastion{Host: "jump", HostKey: publicKey} }},
 	})
 }

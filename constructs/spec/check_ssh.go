@@ -67,7 +67,9 @@ func (c *checker) checkHostKey(field, line string) {
 	switch {
 	case usertext.HasPrivateKey(line):
 		c.Errorf(field, "this is a private key (not shown); use the line in %s, and replace the key if this description was shared", file)
-	case line == "" || tf.HasToken(line):
+	case line == "":
+		c.Warnf(field, "without it, Terraform checks the host key of neither the bastion nor the nodes; set it to the line in the bastion's %s", file)
+	case tf.HasToken(line):
 	case err != nil || len(before) > 0 || strings.ContainsAny(strings.TrimSpace(line), "\r\n"):
 		c.Expect(false, field, line, "the one line in the bastion's "+file+", which starts with the key's type")
 	case !strings.HasPrefix(key.Type(), "ecdsa-"):

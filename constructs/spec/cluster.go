@@ -137,8 +137,8 @@ type Bastion struct {
 	User string `yaml:"user,omitempty"`
 	// PrivateKeyFile is the key for it. Default: ssh.privateKeyFile.
 	PrivateKeyFile string `yaml:"privateKeyFile,omitempty"`
-	// HostKey is the line in its /etc/ssh/ssh_host_ecdsa_key.pub. Default: its
-	// key is not checked.
+	// HostKey is the line in its /etc/ssh/ssh_host_ecdsa_key.pub. Without it,
+	// Terraform can check the host key of neither the bastion nor the nodes.
 	HostKey string `yaml:"hostKey,omitempty"`
 }
 

@@ -40,7 +40,7 @@ func everything(t *testing.T) cluster {
 		c.Network.DNS, c.Network.SearchDomain = texts{"192.0.2.1", "2001:db8::53"}, "Example.org"
 		c.Network.VIP, c.Network.APIHost, c.Network.APINames = "192.0.2.10", "k3s.example.org", texts{"*.example.org", "2001:db8::1"}
 		c.Network.LoadBalancerRange = "192.0.2.200-192.0.2.254"
-		c.SSH = spec.SSH{User: "debian", PublicKeys: texts{publicKey + "\n"}, Bastion: &spec.Bastion{Host: "jump"}}
+		c.SSH = spec.SSH{User: "debian", PublicKeys: texts{publicKey + "\n"}, Bastion: &spec.Bastion{Host: "jump", HostKey: hostKey}}
 		c.Addons = map[string]spec.Addon{
 			"inline": {Manifest: "---\n" + configMap + "data: {a: '${b} {{ c }}'}\n---\n"},
 			"file":   {File: writeFile(t, configMap)},
@@ -106,7 +106,7 @@ func TestDefaults(t *testing.T) {
 		"ssh":        cmp.Diff(plain.SSH, spec.SSH{User: "ubuntu", Port: 22, PrivateKeyFile: "~/.ssh/id_ed25519", TimeoutSeconds: 300}),
 		"operations": cmp.Diff(plain.Operations, spec.Operations{ParallelWorkers: 1, DrainTimeoutSeconds: 300, ReadyTimeoutSeconds: 300}),
 		"agent": cmp.Diff(full.SSH, spec.SSH{
-			User: "debian", Port: 22, PublicKeys: texts{publicKey}, TimeoutSeconds: 300, Bastion: &spec.Bastion{Host: "jump", Port: 22, User: "debian"},
+			User: "debian", Port: 22, PublicKeys: texts{publicKey}, TimeoutSeconds: 300, Bastion: &spec.Bastion{Host: "jump", Port: 22, User: "debian", HostKey: hostKey},
 		}),
 		"adopted":   cmp.Diff(full.K3s.SecretsEncryption, new(false)),
 		"servicelb": cmp.Diff(full.K3s.Disable, texts{"traefik", "servicelb"}),

@@ -32,6 +32,8 @@ ssh:
   bastion:
     host: jump.example.org
     user: jump
+    # Put in the line from its /etc/ssh/ssh_host_ecdsa_key.pub.
+    hostKey: ecdsa-sha2-nistp256 AAAAE2VjZHNhLXNoYTItbmlzdHAyNTYAAAAIbmlzdHAyNTYAAABBBMnwXu18Z4qB/PrG71QcMjvw53fTkL/i788oNUr5iQLnFrdu5EGgmMDuj4dz305jikkiC0udUU5iG6knzelBbbg=
 
 controllers:
   count: 3

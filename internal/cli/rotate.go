@@ -55,6 +55,10 @@ func runRotate(c *call, cluster *operate.Cluster) error {
 	if err := c.project.Rotate(c.ctx, rotation); err != nil {
 		return err
 	}
-	c.project.Board.Printf("\nRotated the %s.", c.args[0])
+	if rotation.Resumes {
+		c.project.Board.Printf("\nFinished the earlier rotation. If anything has leaked since it began, run this again.")
+	} else {
+		c.project.Board.Printf("\nRotated.")
+	}
 	return nil
 }

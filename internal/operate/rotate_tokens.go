@@ -52,12 +52,23 @@ func (p *Project) planTokens(ctx context.Context, r *Rotation) error {
 		}
 	}
 	plan, err := p.Plan(ctx, Request{})
-	if r.Resumes {
+	switch {
+	case err != nil:
+		return err
+	case r.Resumes:
 		r.Plan = plan
-	} else if err == nil && plan.Changes {
+		return requireNoLoss(plan)
+	case plan.Changes:
 		return errors.New("nothing was rotated, because the plan is not empty; first run: cdk3s apply")
 	}
-	return err
+	return nil
+}
+
+func requireNoLoss(plan *Plan) error {
+	if lost := plan.losses(); len(lost) > 0 {
+		return fmt.Errorf("the rotation would also delete or stop %s; first run cdk3s apply, and then this again", join(lost))
+	}
+	return nil
 }
 
 func (p *Project) rotateTokens(ctx context.Context, r *Rotation) (err error) {
@@ -71,8 +82,8 @@ func (p *Project) rotateTokens(ctx context.Context, r *Rotation) (err error) {
 		}
 		if plan, err = p.Plan(ctx, Request{}); err != nil {
 			return err
-		} else if lost := plan.losses(); len(lost) > 0 {
-			return fmt.Errorf("the rotation would also delete or stop %s; run this again to see the plan", join(lost))
+		} else if err := requireNoLoss(plan); err != nil {
+			return err
 		}
 	}
 	if err := p.Apply(ctx, plan); err != nil {

@@ -68,9 +68,10 @@ func (r *Rollout) clusterMemory() tf.Object {
 	}
 }
 
-// knownKey is empty for a VM that has been skipped since before its first contact.
+// knownKey is empty for a VM that has been skipped since before its first contact,
+// and in a refresh or an import, which may find no contact at all.
 func (r *Rollout) knownKey(name tf.Operand) tf.Expr {
-	return r.Exprf(`terraform_data.@contacts.input[%s] == local.@contacts[%[1]s].id ? %s : ""`, name, r.hostKey(name))
+	return r.Exprf(`try(terraform_data.@contacts.input[%s] == local.@contacts[%[1]s].id ? %s : "", "")`, name, r.hostKey(name))
 }
 
 // staying gives the addresses of the live controllers that the previous apply

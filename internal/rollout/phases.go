@@ -19,8 +19,8 @@ var phases = []phase{
 	{name: "disk_check", body: (*Rollout).diskCheck, only: onProxmox, after: names{"pins"}, isConstruct: true},
 	{name: "made_with", body: (*Rollout).madeWith},
 	{name: "rotation", body: (*Rollout).rotation, only: hasOwnTokens},
-	// The VMs wait for the CAs, so that a destroy which stops halfway keeps them.
-	{name: "secrets", body: (*Rollout).secrets, isConstruct: true},
+	// The VMs wait for the tokens and the CAs, so that a destroy which stops halfway keeps them.
+	{name: "secrets", body: (*Rollout).secrets, after: names{"rotation"}, isConstruct: true},
 
 	{name: machines, after: names{"pins", "disk_sizes", "disk_check", "secrets"}},
 

@@ -87,11 +87,26 @@ func (r *Rollout) connect(to host) *tf.Connection {
 	if bastion := r.SSH.Bastion; bastion != nil {
 		c.BastionHost, c.BastionPort = r.loginValue("bastion_host"), bastion.Port
 		c.BastionUser, c.BastionPrivateKey = r.loginValue("bastion_user"), r.readKey("bastion_key_file")
-		if bastion.HostKey != "" {
+		if c.HostKey = r.keysOfBothHops(to); bastion.HostKey != "" {
 			c.BastionHostKey = r.loginValue("bastion_host_key")
 		}
 	}
 	return c
+}
+
+// noHostsKey is of a type that no login asks a host for.
+const noHostsKey = tf.Text("sk-ssh-ed25519@openssh.com AAAAGnNrLXNzaC1lZDI1NTE5QG9wZW5zc2guY29tAAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAABHNzaDo=")
+
+// keysOfBothHops works around Terraform 1.15 and earlier, which hold the bastion
+// against host_key too. So without the bastion's key, they can check neither.
+// They write that argument into a known_hosts file, after the name of the hop at
+// hand, and any further lines count there too.
+func (r *Rollout) keysOfBothHops(to host) tf.Expr {
+	if r.SSH.Bastion.HostKey == "" || to.key == "" {
+		return ""
+	}
+	return tf.Exprf(`[for key in [%s] : key == "" ? "" : format("%%s\n[%%s]:%%d %%s\n[%%s]:%%d %%s", %s, %s, %s, key, %s, %s, %s)][0]`,
+		to.key, noHostsKey, to.address, tf.Number(r.SSH.Port), r.loginValue("bastion_host"), tf.Number(r.SSH.Bastion.Port), r.loginValue("bastion_host_key"))
 }
 
 // publicKeys gives the list of keys, or the expression that reads it.

@@ -200,6 +200,9 @@ func (s *server) awaitAPI(ctx context.Context) error {
 		stored, err := s.db.read(ctx, bootstrapKey)
 		if err == nil && stored == nil {
 			err = s.db.write(ctx, bootstrapKey, s.sealed)
+		} else if _, locked := unseal(stored, s.token.password); err == nil && locked != nil {
+			// A peer that has not restarted has let it get this far: k3s's pkg/cluster/cluster.go.
+			return fatalError{locked}
 		}
 		if err != nil {
 			return err

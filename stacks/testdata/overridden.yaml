@@ -37,7 +37,7 @@ ssh:
   user: debian
   port: 2222
   privateKeyFile: ~/.ssh/edge
-  bastion: {host: jump.example.org, user: jump}
+  bastion: {host: jump.example.org, user: jump, hostKey: ecdsa-sha2-nistp256 AAAAE2VjZHNhLXNoYTItbmlzdHAyNTYAAAAIbmlzdHAyNTYAAABBBMnwXu18Z4qB/PrG71QcMjvw53fTkL/i788oNUr5iQLnFrdu5EGgmMDuj4dz305jikkiC0udUU5iG6knzelBbbg=}
 controllers:
   count: 1
   firstAddress: 192.0.2.11

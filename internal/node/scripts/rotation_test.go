@@ -182,3 +182,20 @@ func TestAControllerRestartsForAStageThatItsNodeShowsAlready(t *testing.T) {
 	s.succeeds(scripts.ReloadKeys, "restarting k3s")
 	s.succeeds(scripts.Inspect, "encryption rotate-b\n")
 }
+
+func TestAStageThatK3sDidNotSaveIsTakenBack(t *testing.T) {
+	t.Parallel()
+	const keys = server + "cred/encryption-config.json"
+	s := atStage("rotate-b", "rotate-b")(t)
+	s.Write(keys, "ahead")
+	s.Write(server+"db/etcd/tombstone", "")
+	s.Answer("--since", keys+" newer than datastore and could cause a cluster outage\n")
+	s.Before("systemctl start", func() {
+		if !s.Has(keys) {
+			s.Remove(server + "db/etcd/tombstone")
+		}
+	})
+	expect(t, "the status", s.run(scripts.ReloadKeys).Status, 1)
+	expect(t, "the keys that were set aside", s.Read(records+"encryption-config.json"), "ahead")
+	s.succeeds(scripts.Inspect, "active true\n", "encryption\n")
+}

@@ -92,10 +92,12 @@ func TestARevokedKeyStaysRefusedUntilItIsDescribedAgain(t *testing.T) {
 	describe(loginKey+otherKey, "\n")
 }
 
-func TestAKeyThatTheFirstReleaseRevokedIsRefused(t *testing.T) {
+func TestOfAVMsFirstKeysOnlyOneThatWasRevokedIsRefused(t *testing.T) {
 	t.Parallel()
 	s := worker(t)
-	s.Write(userData, "ssh_authorized_keys:\n  - "+loginKey+"  - "+otherKey)
+	s.Write(userData, "ssh_authorized_keys:\n  - "+loginKey+"  - "+otherKey+"  - ssh-ed25519 AAAAcutshort\n  - "+publicKey("c"))
+	s.Write("/home/rescue/.ssh/authorized_keys", publicKey("c"))
+	s.Write("/root/.ssh/authorized_keys", `command="echo 'Please login as the user debian'" `+otherKey)
 	s.Write(fakenode.SSHDConfig, "RevokedKeys /etc/ssh/mine\n")
 	s.succeeds(scripts.Install, "WARNING: sshd has RevokedKeys of its own")
 	expect(t, "the refused keys", s.Read(revokedFile), otherKey)

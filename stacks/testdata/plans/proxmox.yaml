@@ -8,7 +8,7 @@ network: {subnet: 192.0.2.0/24, gateway: 192.0.2.1}
 ssh:
   user: ubuntu
   privateKeyFile: ~/.ssh/nodes
-  bastion: {host: jump.example.org, privateKeyFile: ~/.ssh/jump}
+  bastion: {host: jump.example.org, privateKeyFile: ~/.ssh/jump, hostKey: ecdsa-sha2-nistp256 AAAAE2VjZHNhLXNoYTItbmlzdHAyNTYAAAAIbmlzdHAyNTYAAABBBMnwXu18Z4qB/PrG71QcMjvw53fTkL/i788oNUr5iQLnFrdu5EGgmMDuj4dz305jikkiC0udUU5iG6knzelBbbg=}
 controllers: {count: 1, firstAddress: 192.0.2.11, firstVMID: 2011, cores: 2, memoryMiB: 4096}
 workers:
   app: {count: 1, firstAddress: 192.0.2.21, firstVMID: 2021, cores: 4, diskGiB: 30, dataDisks: [{sizeGiB: 100}]}

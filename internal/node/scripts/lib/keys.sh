@@ -28,21 +28,24 @@ require_login_stays() {
 	esac
 }
 
-# A key that the VM was made with, and that is gone, was revoked by an earlier release.
+# A key that the VM was made with, and that no account has any more, was revoked by an earlier release.
 revoked_earlier() {
 	[ -z "$(value adopted)" ] || return 0
 	cat /var/lib/cloud/instance/user-data.txt 2>/dev/null | public_keys | while read -r type blob; do
-		grep -qF "$blob" "$authorized" || echo "$type $blob"
+		cat "$authorized" /root/"$authorized" /home/*/"$authorized" 2>/dev/null | grep -v 'Please login as' | grep -qF "$blob" || echo "$type $blob"
 	done
 }
 
+# Later releases of OpenSSH cannot read DSA keys.
+is_readable_key() { [ "${1%% *}" != ssh-dss ] && echo "$1" | ssh-keygen -lf - >/dev/null 2>&1; }
+
 # keep_revoked LINES has sshd refuse their keys, which cloud-init would add again
-# for each new instance. sshd refuses all keys if it cannot read that list.
+# for each new instance. sshd refuses all keys if it cannot read one line of that list.
 keep_revoked() {
 	list=/etc/ssh/cdk3s_revoked_keys
 	refused=$([ ! -e "$list" ] || cat "$list")
 	refused=$({ printf '%s\n' "$refused" "$1" && revoked_earlier; } | public_keys | sort -u | while read -r type blob; do
-		value keys | grep -qF "$blob" || echo "$type $blob"
+		value keys | grep -qF "$blob" || ! is_readable_key "$type $blob" || echo "$type $blob"
 	done)
 	[ -n "$refused" ] || [ -e "$list" ] || return 0
 	printf '%s\n' "$refused" >"$list.new"

@@ -100,6 +100,9 @@ finish_rekeying() {
 	rm "$state/rekeying"
 }
 
+# has_logged TEXT SINCE, in seconds since 1970.
+has_logged() { journalctl -q -u "$unit" --since "@$2" -o cat | grep -qF "$1"; }
+
 show_log() {
 	say "the last lines of journalctl -u $unit:"
 	journalctl -q -u "$unit" -n 25 -o cat | sed 's/K10[0-9a-f]*::[^ "]*/(token)/g'

@@ -35,7 +35,7 @@ starts_with_described_token() { printf 'token: %s\n' "$(value join-token)" | gre
 # k3s takes the login that it started with. Its own command would show the token
 # as an argument, and after a failure its files are ahead of the datastore.
 store_token() {
-	cp -p "$passwords" "$data/server/token" "$state" || return 1
+	[ -e "$passwords" ] && cp -p "$passwords" "$data/server/token" "$state" || return 1
 	stored=
 	for login in $(server_tokens); do
 		printf 'user = "server:%s"\ndata = "{\\"newToken\\":\\"%s\\"}"\n' "$login" "$(value server-token)" |

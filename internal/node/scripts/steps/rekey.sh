@@ -2,13 +2,21 @@
 # On each controller in turn, before any is restarted: moves it to rotated tokens.
 . service.sh
 
-exits_saying() { ! is_running && journalctl -q -u "$unit" -n 5 -o cat | grep -qF "$1"; }
+# A k3s that keeps exiting repeats its reason, so only new lines count.
+since=$(date +%s)
+
+free_passwords() {
+	! is_running && has_logged "passwd newer than datastore" "$since" || return 1
+	rm -f "$passwords"
+	since=$(($(date +%s) + 1))
+}
 
 # One that has restarted since another stored the token can no longer be asked, nor need it be.
 has_new_token() {
-	! exits_saying "passwd newer than datastore" || rm -f "$passwords"
-	exits_saying "encrypted with different token" || store_token
+	store_token || has_logged "encrypted with different token" "$since" || { free_passwords; false; }
 }
+
+is_free() { is_running || free_passwords; }
 
 recall
 [ -n "$(value earlier-tokens)" ] && has_datastore || exit 0
@@ -19,4 +27,4 @@ if ! starts_with_described_token && { is_rekeying || ! runs_with "$(value server
 	start_with "$(value join-token)"
 fi
 # The others may need its vote before its turn comes.
-! is_rekeying || ! exits_saying "passwd newer than datastore" || rm -f "$passwords"
+! is_rekeying || within 30 is_free || true
