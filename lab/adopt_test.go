@@ -66,7 +66,7 @@ func (c *cluster) expectOnlyOurOwnPlanned(kept int, args ...string) {
 	unchanged := 0
 	for _, planned := range plan.Changes {
 		want := "[create]"
-		if !strings.HasPrefix(planned.Address, "terraform_data.k3s_") {
+		if !strings.HasPrefix(planned.Address, "terraform_data.k3s_") && !strings.HasPrefix(planned.Address, "tls_private_key.k3s_host[") {
 			want = "[no-op]"
 			unchanged++
 		}

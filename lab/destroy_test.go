@@ -43,11 +43,9 @@ func testDestroy(c *cluster) {
 	c.trying("operations: {abandon: true}", func() { c.destroy() })
 	expectGone()
 
-	c.step("so does one whose first deploy never got SSH")
+	c.step("one whose first deploy never got SSH goes unasked")
 	c.Check(c.Proxmox.Silence("k3s-controller", true))
-	c.expectText(lastError(c.fails("apply")), `k3s_prepare["controller"]`, "timeout")
-	c.expectText(lastError(c.fails("destroy")), remedy)
-	c.edit("operations: {abandon: true}")
+	c.expectText(lastError(c.fails("apply")), `k3s_contact["controller"]`, "timeout")
 	c.destroy()
 	expectGone()
 }

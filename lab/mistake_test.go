@@ -19,7 +19,7 @@ func testWrongUser(c *cluster) {
 
 	c.step("cloud-init cannot make this user, since a group has its name")
 	c.edit("ssh: {user: operator, timeoutSeconds: 5}")
-	c.expectText(c.fails("apply"), `k3s_prepare["controller"]`, "timeout")
+	c.expectText(c.fails("apply"), `k3s_contact["controller"]`, "timeout")
 
 	c.step("the plan says how to correct it")
 	c.edit("ssh: {user: debian, timeoutSeconds: 120}")
@@ -50,7 +50,7 @@ func testSecondCluster(first *cluster) {
 	// Either twin may win the address. Here the wrong one does.
 	mac, _, _ := strings.Cut(strings.TrimPrefix(orphan.Config["net0"], "virtio="), ",")
 	c.Check(c.Guests.Network.IP("neighbour replace " + address + " dev vmbr0 nud permanent lladdr " + mac))
-	c.expectText(c.fails("apply"), name+": prepare: FAILED", "cdk3s doctor")
+	c.expectText(c.fails("apply"), name+": contact: FAILED", "cdk3s doctor")
 	doctor := c.Run("cdk3s", "doctor")
 	c.expect("the doctor's exit status", doctor.Code, 1)
 	c.expectText(doctor.Output, "controller has twins", fmt.Sprintf("(qm shutdown %d)", orphan.ID))

@@ -27,8 +27,13 @@ func testResume(c *cluster) {
 	c.expect("downloads before every VM exists", len(c.Releases.Requests()), 0)
 	heal()
 
-	c.step("a bad checksum")
+	c.step("a node that never answers")
 	c.Check(c.Proxmox.Silence("k3s-app2", true))
+	c.edit("ssh: {timeoutSeconds: 10}")
+	c.expectFailureWithin(10*time.Second, `k3s_contact["app2"]`, "timeout")
+
+	c.step("with that one skipped, a bad checksum")
+	c.edit("{ssh: {timeoutSeconds: 120}, operations: {skip: [app2]}}")
 	c.Releases.Corrupt("k3s")
 	c.expectFailureWithin(0, "k3s-controller2: prepare: FAILED: the checksum of k3s is")
 	c.expect("what was installed", c.on("controller", "ls /usr/local/bin | grep -c k3s || true"), "0")
@@ -50,13 +55,9 @@ func testResume(c *cluster) {
 	c.Eventually(time.Minute, c.succeeds("controller", identity))
 	first := c.on("controller", identity)
 
-	c.step("a node that never answers")
-	c.edit("ssh: {timeoutSeconds: 10}")
-	c.expectFailureWithin(20*time.Second, "k3s-app2: confirm: FAILED: the install step did not finish", "192.0.2.21 did not answer on SSH within 10 s", "operations.skip: [app2]")
+	c.step("the next apply finishes the job, and reaches the skipped node too")
 	c.Check(c.Proxmox.Silence("k3s-app2", false))
-
-	c.step("the next apply finishes the job")
-	c.edit("ssh: {timeoutSeconds: 120}")
+	c.edit("operations: {skip: null}")
 	if output := c.deploy(); strings.Contains(output, "starting a new cluster") {
 		c.t.Fatalf("a second cluster was started:\n%s", output)
 	}

@@ -57,7 +57,7 @@ func (p *Project) requireSameState(ctx context.Context, plan *Plan) error {
 		return nil
 	}
 	state, err := p.state(ctx)
-	if err == nil && state.Serial != plan.Clusters[0].state.Serial {
+	if err == nil && !state.holdsTheSame(plan.Clusters[0].state) {
 		return errors.New("the state has changed since the plan, so nothing was done; run this again")
 	}
 	return err

@@ -212,6 +212,22 @@ func TestALaterPlanMayDoNoMoreThanWasShown(t *testing.T) {
 	}
 }
 
+func TestAStateIsTheSameWhileItHoldsTheSameObjects(t *testing.T) {
+	for name, c := range map[string]struct {
+		change func(*scene)
+		want   string
+	}{
+		"written anew": {func(s *scene) { s.store(s.phase("ready"), `{"output": null, "id": "done"}`) }, "true"},
+		"a new step":   {func(s *scene) { s.store(s.phase("ready"), `{"id": "again"}`) }, "false"},
+		"a further VM": {func(s *scene) { s.store(s.vmAddress("app2"), "{}") }, "false"},
+		"one less":     {func(s *scene) { delete(s.state.instances, s.vmAddress("app1")) }, "false"},
+	} {
+		s := newScene(t)
+		c.change(s)
+		expectText(t, name, s.state.holdsTheSame(newScene(t).state), c.want)
+	}
+}
+
 func TestRefusalsThatOnlyThePlanCanSee(t *testing.T) {
 	for want, arrange := range map[string]func(*scene){
 		"is no longer in the program":      func(s *scene) { s.plans("terraform_data.edge_k3s_pins", "delete", "{}", "null") },

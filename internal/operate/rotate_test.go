@@ -39,7 +39,7 @@ func TestAnUnfinishedRotationIsFound(t *testing.T) {
 		arrange func(*scene)
 		want    string
 	}{
-		"never one":        {keeping(""), ""},
+		"never one":        {keeping("{}"), ""},
 		"finished tokens":  {keeping(`{"server": "a"}`), ""},
 		"unfinished ones":  {keeping(`{"server": "a", "unfinished": true}`), Tokens},
 		"a key's stage":    {showing("prepare-a"), EncryptionKey},

@@ -26,6 +26,16 @@ func (s *stored) has(address string) bool {
 	return has
 }
 
+// holdsTheSame goes by the objects, since a plan that is interrupted may write the state anew.
+func (s *stored) holdsTheSame(other *stored) bool {
+	for address := range s.instances {
+		if !other.has(address) || attributes[struct{ ID string }](s, address) != attributes[struct{ ID string }](other, address) {
+			return false
+		}
+	}
+	return len(s.instances) == len(other.instances)
+}
+
 // attributes gives zeros for an instance that is absent, and for what has another shape.
 func attributes[Shape any](s *stored, address string) (shape Shape) {
 	_ = json.Unmarshal(s.instances[address].Attributes, &shape)

@@ -13,7 +13,7 @@ func hasOwnTokens(r *Rollout) bool { return r.Adopted == nil }
 func (r *Rollout) rotation() tf.Data {
 	r.blocks.SecretVariable(r.Whole("rotation"), "Set by cdk3s rotate tokens, and by nothing else.")
 	return tf.Data{
-		Input: now, Triggers: r.Exprf("var.@rotation"),
+		Input: now, Triggers: r.Exprf(`coalesce(var.@rotation, "{}")`),
 		// Otherwise a kill could leave the state with neither the old tokens nor the new.
 		Lifecycle: tf.Lifecycle{CreateBeforeDestroy: true, IgnoreChanges: tf.Ignored{Arguments: []string{"input", "triggers_replace"}}},
 	}
@@ -24,7 +24,7 @@ func (r *Rollout) currentTokens() tf.Object {
 	if !hasOwnTokens(r) {
 		return tf.Object{"server": r.Exprf("local.@first_tokens.server"), "agent": r.Exprf("local.@first_tokens.agent"), "earlier": tf.Text("")}
 	}
-	r.local("rotated", r.Exprf(`jsondecode(coalesce(terraform_data.@rotation.triggers_replace, "{}"))`))
+	r.local("rotated", r.Exprf("jsondecode(terraform_data.@rotation.triggers_replace)"))
 	return tf.Object{
 		"server":  r.Exprf("sensitive(try(local.@rotated.server, local.@first_tokens.server))"),
 		"agent":   r.Exprf("sensitive(try(local.@rotated.agent, local.@first_tokens.agent))"),

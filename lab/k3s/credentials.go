@@ -146,6 +146,10 @@ func (s *server) installSecrets(refuseNewerFiles bool) error {
 			return err
 		}
 	}
+	// A member's copy follows its own etcd, whatever a peer has said.
+	if s.mode == restartMember && exists(s.path(bootstrapCopy)) {
+		return nil
+	}
 	return writeFile(s.path(bootstrapCopy), s.sealed)
 }
 

@@ -200,12 +200,14 @@ func (s *server) awaitAPI(ctx context.Context) error {
 		stored, err := s.db.read(ctx, bootstrapKey)
 		if err == nil && stored == nil {
 			err = s.db.write(ctx, bootstrapKey, s.sealed)
-		} else if _, locked := unseal(stored, s.token.password); err == nil && locked != nil {
-			// A peer that has not restarted has let it get this far: k3s's pkg/cluster/cluster.go.
-			return fatalError{locked}
+			stored = s.sealed
 		}
-		if err != nil {
+		if err := errors.Join(err, s.copyBootstrap(ctx)); err != nil {
 			return err
+		}
+		// A peer that has not restarted lets an old token get this far: k3s's pkg/cluster/cluster.go.
+		if _, err := unseal(stored, s.token.password); err != nil {
+			return fatalError{err}
 		}
 		return errors.Join(ensureCRDs(ctx, s.api, s.version), s.finishReset(ctx))
 	})

@@ -25,8 +25,6 @@ type State struct {
 	// Exists is false where there is no file, and Blank true where it has no bytes.
 	Exists, Blank bool `json:"-"`
 
-	// Serial goes up with each write.
-	Serial    int
 	Outputs   map[string]struct{ Value json.RawMessage }
 	Resources []Resource
 }
