@@ -36,6 +36,7 @@ var chains = map[string][]link{
 		{"TestAirGap", "", testAirGap},
 		{"TestSecrets", "", testSecrets},
 		{"TestLimitedKubeconfig", "{controllers: {count: 1}, workers: {app: {count: 1, firstAddress: 192.0.2.20}}}", testLimitedKubeconfig},
+		{"TestOS", "workers: {app: {count: 1, firstAddress: 192.0.2.20}}", testOS},
 		{"TestHostKeys", asLeft, testHostKeys},
 	},
 	"hands": {

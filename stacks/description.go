@@ -4,6 +4,7 @@
 package stacks
 
 import (
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -120,12 +121,7 @@ func Load(name string) (*File, spec.Problems) {
 	var file File
 	var problems, more spec.Problems
 	file.source, problems = yamldoc.DecodeFile(name, &file.Description)
-	for key, addon := range file.Description.Addons {
-		if addon.File != "" && !filepath.IsAbs(addon.File) && !strings.Contains(addon.File, "://") {
-			addon.File = filepath.Join(filepath.Dir(name), addon.File)
-			file.Description.Addons[key] = addon
-		}
-	}
+	file.Description.anchorFiles(filepath.Dir(name))
 	file.checked, more = file.Description.check()
 	file.Resolved, file.problems = file.checked.Resolved, file.Locate(append(problems, more...))
 	return &file, slices.Clone(file.problems)
@@ -133,3 +129,30 @@ func Load(name string) (*File, spec.Problems) {
 
 // Locate gives problems the file and line of their fields, and sorts them so.
 func (f *File) Locate(problems spec.Problems) spec.Problems { return f.source.Locate(problems) }
+
+// anchorFiles starts the relative paths of local files at a folder.
+func (d *Description) anchorFiles(folder string) {
+	anchored := func(file string) string {
+		if file == "" || filepath.IsAbs(file) || strings.Contains(file, "://") {
+			return file
+		}
+		return filepath.Join(folder, file)
+	}
+	for key, addon := range d.Addons {
+		addon.File = anchored(addon.File)
+		d.Addons[key] = addon
+	}
+	levels := []spec.OS{d.OS}
+	for _, pool := range append(slices.Collect(maps.Values(d.Workers)), d.Controllers) {
+		levels = append(levels, pool.OS)
+		for _, override := range pool.Nodes {
+			levels = append(levels, override.OS)
+		}
+	}
+	for _, level := range levels {
+		for path, file := range level.Files {
+			file.File = anchored(file.File)
+			level.Files[path] = file
+		}
+	}
+}

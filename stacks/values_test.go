@@ -22,7 +22,9 @@ import (
 
 var valuesLine = regexp.MustCompile(`^values='([^']*)'\n`)
 
-func isValuesUpload(step hcltest.Step) bool { return strings.HasPrefix(step.Destination, ".ssh/cdk3s-values") }
+func isValuesUpload(step hcltest.Step) bool {
+	return strings.HasPrefix(step.Destination, ".ssh/cdk3s-values")
+}
 
 // valuesOf decodes what a script or an upload gives the node.
 func valuesOf(t *testing.T, step hcltest.Step) map[string]string {
@@ -63,6 +65,8 @@ var featured = threeControllers.
 	adding("addons: {plain: {manifest: " + strconv.Quote(awkwardManifest) + "}, decomposed: {manifest: " + strconv.Quote(decomposedManifest) + "}}").
 	adding("backups: {s3: {bucket: snapshots}, restore: etcd-snapshot-1}").
 	adding("registries: {docker.io: {username: k3s, passwordVariable: password}}").
+	adding("os: {packages: [a], modules: [a], sysctls: {vm.a: 1}, commands: [" + strconv.Quote(awkward) + "], " +
+		"files: {/etc/a: {variable: file}, /etc/rancher/k3s/config.yaml: {content: " + strconv.Quote(decomposedManifest) + "}}}").
 	adding("proxy: {urlVariable: proxy}")
 
 // readInShell runs a step's own values line and functions, and then the command.
@@ -122,7 +126,10 @@ func TestAwkwardTextReachesAScriptAsItIs(t *testing.T) {
 func TestAwkwardTextSurvivesAnUpload(t *testing.T) {
 	run := featured.built(t)
 	i := findStep(t, run, `terraform_data.k3s_prepare["controller"]`, scripts.Prepare)
-	for command, want := range map[string]string{"value addon/cdk3s-addon-plain": awkwardManifest, "value encoded-addon/cdk3s-addon-decomposed | base64 -d": decomposedManifest} {
+	for command, want := range map[string]string{
+		"value addon/cdk3s-addon-plain": awkwardManifest, "value encoded-addon/cdk3s-addon-decomposed | base64 -d": decomposedManifest,
+		"value os-command/001": awkward, "value k3s-file/etc/rancher/k3s/config.yaml | tail -n +2 | base64 -d": decomposedManifest,
+	} {
 		if got := readInShell(t, run.Steps[i], run.Steps[i-1].Content, "upload=.ssh/cdk3s-values\nreceive\n"+command, "value", "receive"); got != want {
 			t.Errorf("%s: got %q, want %q", command, got, want)
 		}
@@ -161,8 +168,8 @@ func TestOnlyUploadsHoldSecrets(t *testing.T) {
 
 // A missing value reads as empty, so the node would never report a misspelt name.
 func TestScriptsReadTheValuesThatTheyAreGiven(t *testing.T) {
-	// put and was_changed hand their argument to value; names lists a folder.
-	reader := regexp.MustCompile(`(?m)(?:^|\$\(|[\t;|&{!] ?|\b(?:if|then|do|else) )(value|put|was_changed|names) "?([a-z][a-z0-9./-]*)`)
+	// put and was_changed hand their argument to value; names and write_files take a folder.
+	reader := regexp.MustCompile(`(?m)(?:^|\$\(|[\t;|&{!] ?|\b(?:if|then|do|else) )(value|put|was_changed|names|write_files) "?([a-z][a-z0-9./-]*)`)
 	inline, uploaded, anywhere := map[scripts.Step]map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, step := range everyStep(t) {
 		values, given := valuesOf(t, step), uploaded
@@ -181,7 +188,7 @@ func TestScriptsReadTheValuesThatTheyAreGiven(t *testing.T) {
 		for _, part := range step.Parts() {
 			for _, match := range reader.FindAllStringSubmatch(part.Text, -1) {
 				name, found := match[2], false
-				if match[1] == "names" {
+				if match[1] == "names" || match[1] == "write_files" {
 					name += "/"
 				}
 				for given := range anywhere {

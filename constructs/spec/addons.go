@@ -49,7 +49,7 @@ func (c *checker) resolveAddons() map[string]Addon {
 		case manifest && !file && !chart:
 			found.unknown = !c.checkManifest(field+".manifest", "the manifest", addon.Manifest, found)
 		case file && !manifest && !chart:
-			text, read := c.readManifest(field+".file", addon.File)
+			text, read := c.readFile(field+".file", addon.File, largestManifestMiB)
 			found.unknown = !read || !c.checkManifest(field+".file", usertext.Quote(addon.File), text, found)
 			addons[name] = Addon{Manifest: text}
 		case chart && !manifest && !file:
@@ -77,15 +77,15 @@ func (c *checker) checkAddonName(field, name string, addon Addon) {
 	}
 }
 
-func (c *checker) readManifest(field, file string) (text string, ok bool) {
+func (c *checker) readFile(field, file string, limitMiB int64) (text string, ok bool) {
 	if !c.Expect(!tf.HasToken(file) && !strings.Contains(file, "://"), field, file, "the path of a local file") {
 		return "", false
 	}
-	data, err := usertext.ReadFile(file, largestManifestMiB)
+	data, err := usertext.ReadFile(file, limitMiB)
 	text, quoted := string(data), usertext.Quote(file)
 	switch {
 	case err != nil:
-		c.Errorf(field, "cannot read %s: %v; name a file with the manifest", quoted, err)
+		c.Errorf(field, "cannot read %s: %v; name a file with the text", quoted, err)
 	case usertext.LooksLikeToken(text):
 		c.Errorf(field, "%s holds text that CDKTF would take for one of its tokens; remove that text", quoted)
 	default:

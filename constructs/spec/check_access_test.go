@@ -11,7 +11,9 @@ const hostKey = "ecdsa-sha2-nistp256 AAAAE2VjZHNhLXNoYTItbmlzdHAyNTYAAAAIbmlzdHA
 
 func TestSSHMistakes(t *testing.T) {
 	expectEach(t, false, []mistake{
-		{"ssh.user", "account name", func(c *cluster, _ *pool) { c.SSH.User, c.SSH.Bastion = "a b", &spec.Bastion{Host: "jump", HostKey: hostKey} }},
+		{"ssh.user", "account name", func(c *cluster, _ *pool) {
+			c.SSH.User, c.SSH.Bastion = "a b", &spec.Bastion{Host: "jump", HostKey: hostKey}
+		}},
 		{"ssh.port", "1 to 65535", func(c *cluster, _ *pool) { c.SSH.Port = 65536 }},
 		{"ssh.privateKeyFile", "absolute or starts with ~/", func(c *cluster, _ *pool) { c.SSH.PrivateKeyFile = "id_ed25519" }},
 		{"ssh.privateKeyFile", "absolute or starts with ~/", func(c *cluster, _ *pool) { c.SSH.PrivateKeyFile = publicKey }},

@@ -89,8 +89,8 @@ func TestSettingsThatNeedMore(t *testing.T) {
 	expectEach(t, true, []mistake{
 		{"k3s.settings.kube-apiserver-arg", `"/etc/audit.yaml"`, withSetting("kube-apiserver-arg", "audit-log-path=/var/log/a", "--audit-policy-file=/etc/audit.yaml")},
 		{"workers.app.settings.resolv-conf", `"/etc/pods.conf"`, func(_ *cluster, app *pool) { app.Settings = settings{"resolv-conf": {"/etc/pods.conf"}} }},
-		{"k3s.settings.protect-kernel-defaults", "kernel.panic=10", withSetting("protect-kernel-defaults", "yes")},
-		{"k3s.settings.kubelet-arg", "kernel.panic=10", withSetting("kubelet-arg", "protect-kernel-defaults")},
+		{"k3s.settings.protect-kernel-defaults", "kernel.panic: 10", withSetting("protect-kernel-defaults", "yes")},
+		{"k3s.settings.kubelet-arg", "kernel.panic: 10", withSetting("kubelet-arg", "protect-kernel-defaults")},
 		{"k3s.settings.docker", "needs Docker", withSetting("docker", "true")},
 		{"k3s.settings.kubelet-arg", "write a list", withSetting("kubelet-arg", "max-pods=200,v=2")},
 		{"k3s.settings.advertise-address", "of controller, but controller2 gets", withSetting("advertise-address", "192.0.2.11")},

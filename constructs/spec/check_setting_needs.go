@@ -2,6 +2,8 @@ package spec
 
 import (
 	"net/netip"
+	"path"
+	"slices"
 	"strings"
 
 	"github.com/cdk3s/cdk3s/internal/describe"
@@ -37,10 +39,14 @@ func (c *checker) checkSettingNeeds() {
 	for _, node := range c.nodes {
 		for _, flag := range describe.SortedKeys(node.Settings) {
 			field := c.settingOrigin(node, flag)
-			if c.First(field, "needs") {
+			if c.First(field, "addresses") {
 				for _, value := range node.Settings[flag] {
-					c.checkNeed(field, flag, value)
 					addresses[field] = append(addresses[field], k3sflags.OwnAddresses(flag, value)...)
+				}
+			}
+			if c.First(field, "needs", c.osOrigin(node)) {
+				for _, value := range node.Settings[flag] {
+					c.checkNeed(field, flag, value, node.OS)
 				}
 			}
 			for _, address := range addresses[field] {
@@ -52,12 +58,31 @@ func (c *checker) checkSettingNeeds() {
 	}
 }
 
-func (c *checker) checkNeed(field, flag, value string) {
-	if file := k3sflags.File(flag, value); file != "" {
-		c.WarnOnce(field, "cdk3s does not put %s on the nodes; the template or image must hold it", usertext.Quote(file))
+// osOrigin names the last level that adds to a node's os.
+func (c *checker) osOrigin(node Node) string {
+	pool, field := c.poolOf(node)
+	if pool.Nodes[node.Name].OS.size() > 0 {
+		return node.Name
 	}
-	if need := k3sflags.Need(flag, value); need != "" {
-		c.WarnOnce(field, "this needs %s, which cdk3s does not set up; the template or image must have that", need)
+	return field
+}
+
+func (c *checker) checkNeed(field, flag, value string, system OS) {
+	file := k3sflags.File(flag, value)
+	if file != "" && !slices.ContainsFunc(describe.SortedKeys(system.Files), func(given string) bool { return within(given, path.Clean(file)) }) {
+		c.WarnOnce(field, "nothing puts %s on the nodes; add it to os.files, unless the template or image holds it", usertext.Quote(file))
+	}
+	var unset []string
+	for _, sysctl := range k3sflags.Sysctls(flag, value) {
+		if name, wanted, _ := strings.Cut(sysctl, ": "); system.Sysctls[name] != wanted {
+			unset = append(unset, sysctl)
+		}
+	}
+	if len(unset) > 0 {
+		c.WarnOnce(field, "the kubelet then needs os: {sysctls: {%s}}; add that, unless the template or image sets them", strings.Join(unset, ", "))
+	}
+	if need := k3sflags.Need(flag, value); need != "" && len(system.Packages)+len(system.Commands) == 0 {
+		c.WarnOnce(field, "this needs %s; install it with os.packages, unless the template or image has it", need)
 	}
 	if k3sflags.JoinsArguments(flag, value) {
 		c.WarnOnce(field, "k3s takes %s for one argument, commas and all; for several, write a list", usertext.Quote(value))

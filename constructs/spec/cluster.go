@@ -24,6 +24,8 @@ type Cluster struct {
 	// Workers are the worker pools by name. A pool app has the nodes app1,
 	// app2 and so on.
 	Workers map[string]Pool `yaml:"workers,omitempty"`
+	// OS is what every node's operating system gets before k3s starts.
+	OS OS `yaml:"os,omitempty"`
 	// Addons are manifests and Helm charts that k3s keeps applied, by name.
 	// Removing one removes it from the cluster.
 	Addons map[string]Addon `yaml:"addons,omitempty"`

@@ -55,6 +55,9 @@ type Node struct {
 	// Settings are the cluster's that this role has, then the pool's, then
 	// the override's.
 	Settings Settings
+	// OS is the cluster's, the pool's and the override's together. Its files
+	// have been read, and have their modes.
+	OS OS
 }
 
 // IsController reports whether the node runs the control plane.

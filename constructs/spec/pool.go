@@ -51,12 +51,14 @@ type Pool struct {
 	Taints []string `yaml:"taints,omitempty" text:"commas"`
 	// Settings are k3s settings for this pool, on top of k3s.settings.
 	Settings Settings `yaml:"settings,omitempty"`
+	// OS adds to the cluster's os.
+	OS OS `yaml:"os,omitempty"`
 	// Nodes overrides single nodes, by the node's name.
 	Nodes map[string]Override `yaml:"nodes,omitempty"`
 }
 
 // Override sets one node apart from its pool. Labels and settings are merged
-// with the pool's by key; any other value replaces the pool's.
+// with the pool's by key, and os adds to it; any other value replaces the pool's.
 type Override struct {
 	// Address replaces the address that the node's number gives it.
 	Address string `yaml:"address,omitempty"`
@@ -93,6 +95,8 @@ type Override struct {
 	Taints []string `yaml:"taints,omitempty" text:"commas"`
 	// Settings are merged with the pool's.
 	Settings Settings `yaml:"settings,omitempty"`
+	// OS adds to the pool's os.
+	OS OS `yaml:"os,omitempty"`
 }
 
 // Image is a pool's own cloud image, which each of its Proxmox hosts downloads.

@@ -17,6 +17,7 @@ func Resolve(cluster Cluster) (Resolved, Problems) {
 	c.checkAddressPlan()
 	c.checkNetworkNames()
 	c.checkCapacity()
+	c.resolveOS()
 	c.checkSettingNeeds()
 	c.checkSSH()
 	c.Addons = c.resolveAddons()

@@ -76,15 +76,15 @@ func NewEntry(cluster spec.Cluster, path, prefix, maker, vmType string) Entry {
 	return entry
 }
 
-// forCommand leaves out the settings.
+// forCommand leaves out the settings and the os.
 func forCommand(pool spec.Pool) spec.Pool {
 	// A size that is written out as its default must give the same stack as none.
 	bare, _ := spec.Resolve(spec.Cluster{Controllers: spec.Pool{Count: 1}})
 	usual := bare.Nodes[0]
 	pool.Cores, pool.MemoryMiB, pool.DiskGiB = cmp.Or(pool.Cores, usual.Cores), cmp.Or(pool.MemoryMiB, usual.MemoryMiB), cmp.Or(pool.DiskGiB, usual.DiskGiB)
-	pool.Settings, pool.Nodes = nil, maps.Clone(pool.Nodes)
+	pool.Settings, pool.OS, pool.Nodes = nil, spec.OS{}, maps.Clone(pool.Nodes)
 	for name, override := range pool.Nodes {
-		override.Settings = nil
+		override.Settings, override.OS = nil, spec.OS{}
 		pool.Nodes[name] = override
 	}
 	return pool

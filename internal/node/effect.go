@@ -31,7 +31,7 @@ const (
 	atBirth
 )
 
-// value declares something that the scripts read. It has one of three sources,
+// value declares something that the scripts read. It has one of four sources,
 // each of which gives nil where there is nothing to tell.
 type value struct {
 	name   string
@@ -47,6 +47,8 @@ type value struct {
 	perNode func(*Cluster, machine.Machine) tf.String
 	// several gives values whose names depend on the description.
 	several func(*Cluster) Values
+	// perGroup gives uploaded values that some nodes share.
+	perGroup func(*Cluster, spec.Node) Values
 }
 
 // Declares reports whether a value of that name is declared.
@@ -83,6 +85,24 @@ func (c *Cluster) ownValues() tf.Map[Values] {
 	return nodes
 }
 
+// groupValues gives a node's values with an effect, by the rows that have any.
+func (c *Cluster) groupValues(effect effect, node spec.Node) tf.Map[Values] {
+	rows := tf.Map[Values]{}
+	for _, v := range declaredValues() {
+		if v.perGroup != nil && v.effect == effect {
+			if values := v.perGroup(c, node); len(values) > 0 {
+				rows[v.name] = values
+			}
+		}
+	}
+	return rows
+}
+
+// ofGroup gives what a local has for the named node's group, or nothing.
+func (c *Cluster) ofGroup(local, name tf.Expr) tf.Expr {
+	return c.Exprf("try(local.@%s[local.@groups[%s]], {})", local, name)
+}
+
 func set(values Values, name string, value tf.String) {
 	if value != nil {
 		values[name] = value
@@ -101,7 +121,17 @@ func (c *Cluster) Locals() tf.Object {
 	for _, node := range c.Nodes {
 		ownFlags[node.Name] = c.ownFlags(node)
 	}
+	groups, members := c.groups()
+	groupUploads, groupFiles := tf.Map[tf.Map[Values]]{}, tf.Map[tf.Map[Values]]{}
+	for group, node := range members {
+		groupUploads[group], groupFiles[group] = c.groupValues(rerun, node), c.groupValues(restart, node)
+	}
 	locals := tf.Object{
+		"groups":        groups,
+		"group_uploads": groupUploads,
+		"group_files":   groupFiles,
+		"group_digests": c.Exprf("{for group, rows in local.@group_uploads : group => {for row, values in rows : row => %s}}",
+			Digest(tf.Exprf("[%s, values]", c.firstToken()))),
 		"context":     context,
 		"bootstrap":   c.sharedValues(atBirth, Controller),
 		"nodes":       c.ownValues(),
@@ -110,8 +140,8 @@ func (c *Cluster) Locals() tf.Object {
 		"role_config": byRole(c.sharedFlags),
 		"node_config": ownFlags,
 		// JSON is YAML, and unlike yamlencode, jsonencode gives the same bytes in every release.
-		"files": c.Exprf(`{for name, node in local.@nodes : name => merge(local.@role_files[node.role], ` +
-			`{"file/config.yaml.d/50-cdk3s.yaml" = jsonencode(merge(local.@role_config[node.role], local.@node_config[name]))})}`),
+		"files": c.Exprf(`{for name, node in local.@nodes : name => merge(local.@role_files[node.role], merge(values(%s)...), `+
+			`{"file/config.yaml.d/50-cdk3s.yaml" = jsonencode(merge(local.@role_config[node.role], local.@node_config[name]))})}`, c.ofGroup("group_files", "name")),
 		"settings": c.Exprf("{for name, files in local.@files : name => %s}", Digest("files")),
 	}
 	if len(c.Registries) > 0 {
@@ -136,6 +166,7 @@ func (c *Cluster) Triggers(role Role) Values {
 	triggers["machine"] = c.Exprf("local.@machines[each.key]")
 	triggers["settings"] = c.Exprf("local.@settings[each.key]")
 	triggers["other"] = Digest(c.Exprf("[local.@nodes[each.key], local.@uploads.%s]", tf.Expr(role)))
+	triggers["os"] = c.ofGroup("group_digests", "each.key")
 	return triggers
 }
 
@@ -147,7 +178,8 @@ func (c *Cluster) WithScript(name tf.Operand) tf.Expr {
 // Upload gives the values that the node each.key is sent as a file.
 func (c *Cluster) Upload(role Role) tf.Expr {
 	// The node password is k3s's proof that a name is not stolen.
-	return c.Exprf(`merge(local.@uploads.%s, local.@files[each.key], {password = sha256("${%s}:${each.key}")})`, tf.Expr(role), c.firstToken())
+	return c.Exprf(`merge(local.@uploads.%s, merge(values(%s)...), local.@files[each.key], {password = sha256("${%s}:${each.key}")})`,
+		tf.Expr(role), c.ofGroup("group_uploads", "each.key"), c.firstToken())
 }
 
 // Standalone gives the values for a step that can read no local.
@@ -164,6 +196,6 @@ func (c *Cluster) Standalone(role Role) map[string]string {
 // needsRestart reports whether an adopted node must restart to be as described.
 func (c *Cluster) needsRestart(node spec.Node) bool {
 	role := RoleOf(node)
-	return len(node.Settings) > 0 || len(c.sharedValues(restart, role)) > 0 ||
+	return len(node.Settings) > 0 || len(c.sharedValues(restart, role)) > 0 || len(c.groupValues(restart, node)) > 0 ||
 		slices.ContainsFunc(declaredFlags(), func(f flag) bool { return !f.adopted && f.of(c, role) != nil })
 }

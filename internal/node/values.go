@@ -58,6 +58,14 @@ func declaredValues() []value {
 		{name: "needs-etcd", effect: rerun, only: Controller, shared: needsEtcd},
 		{effect: rerun, only: Controller, several: manifests},
 
+		// The os section. The plan names each row that changes.
+		{name: "os-packages", effect: rerun, perGroup: packages},
+		{name: "os-modules", effect: rerun, perGroup: modules},
+		{name: "os-sysctls", effect: rerun, perGroup: sysctls},
+		{name: "os-commands", effect: rerun, perGroup: commands},
+		{name: "os-files", effect: rerun, perGroup: osFiles("os-file", false)},
+		{name: "k3s-files", effect: restart, perGroup: osFiles("k3s-file", true)},
+
 		{effect: atBirth, several: (*Cluster).tlsFiles},
 		{name: "restore", effect: atBirth, shared: func(c *Cluster) tf.String { return tf.Text(c.Backups.Restore) }},
 		{name: "workers", effect: atBirth, shared: restoredWorkers},

@@ -7,7 +7,7 @@ func TestEachValueIsDeclaredWhole(t *testing.T) {
 	declared := map[string]bool{}
 	for i, v := range declaredValues() {
 		sources := 0
-		for _, isSet := range []bool{v.shared != nil, v.perNode != nil, v.several != nil} {
+		for _, isSet := range []bool{v.shared != nil, v.perNode != nil, v.several != nil, v.perGroup != nil} {
 			if isSet {
 				sources++
 			}
@@ -18,6 +18,7 @@ func TestEachValueIsDeclaredWhole(t *testing.T) {
 			"has one source":                                 sources == 1,
 			"has a name, unless it gives several":            (v.name == "") == (v.several != nil),
 			"is each node's own only with the effect rerun":  v.perNode == nil || v.effect == rerun,
+			"is a group's only if it is uploaded":            v.perGroup == nil || isUploaded,
 			"is for one role only if it is uploaded":         v.only == "" || isUploaded,
 			"stands alone only if shared and without effect": !v.standalone || v.shared != nil && v.effect == nothing,
 		} {

@@ -90,7 +90,7 @@ func (c *ClusterPlan) describeEdit(change *NodeChange, n *sighting, saved *tfrun
 	restartsK3s := c.restartReasons(n, saved)
 	restartsVM, edits := c.hardwareReasons(n, saved)
 	if saved.Creates(c.stepOf(n.Node)) {
-		edits = append(edits, labelEdits(n)...)
+		edits = slices.Concat(edits, c.osEdits(n, saved), labelEdits(n))
 	}
 	change.because(slices.Concat(restartsK3s, restartsVM, edits)...)
 	runsStep := saved.Creates(c.stepOf(n.Node))
@@ -118,9 +118,7 @@ func (c *ClusterPlan) restartReasons(n *sighting, saved *tfrun.Plan) (reasons []
 	wanted := attributes[step](c.state, own).Triggers.Value
 	running := revision(wanted.Version, wanted.Settings)
 	if saved.Creates(own) {
-		wanted = planned[struct {
-			Triggers triggers `json:"triggers_replace"`
-		}](saved.Changes[own].Change.After).Triggers
+		wanted = plannedTriggers(saved, own)
 	} else if !n.IsController() || !saved.Creates(c.phase("controllers")) {
 		return nil
 	}
@@ -141,6 +139,23 @@ func (c *ClusterPlan) restartReasons(n *sighting, saved *tfrun.Plan) (reasons []
 		reasons = append(reasons, "settings")
 	}
 	return reasons
+}
+
+func plannedTriggers(saved *tfrun.Plan, address string) triggers {
+	return planned[struct {
+		Triggers triggers `json:"triggers_replace"`
+	}](saved.Changes[address].Change.After).Triggers
+}
+
+// osEdits names the parts of the os section that change. A file that k3s reads counts as a setting.
+func (c *ClusterPlan) osEdits(n *sighting, saved *tfrun.Plan) (edits []string) {
+	before, after := attributes[step](c.state, c.stepOf(n.Node)).Triggers.Value.OS, plannedTriggers(saved, c.stepOf(n.Node)).OS
+	for _, part := range []string{"files", "packages", "modules", "sysctls", "commands"} {
+		if before["os-"+part] != after["os-"+part] {
+			edits = append(edits, "os."+part)
+		}
+	}
+	return edits
 }
 
 // restartingArguments are the providers' that take effect only with a restart.

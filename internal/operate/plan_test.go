@@ -123,6 +123,9 @@ func TestWhatAPlanSays(t *testing.T) {
 		"nothing": {func(*scene) {}, `"nodes":[],"addons":[]`},
 		"a label": {func(s *scene) { s.app().Labels = map[string]string{"tier": "gpu"}; s.reruns("app1", version, "one") },
 			`"action":"update","reasons":["set label tier=gpu"],"drains":false`},
+		"a package": {func(s *scene) {
+			s.plans(s.stepOf(s.nodes[0].Node), "delete create", "{}", `{"triggers_replace": {"version": "`+version+`", "settings": "one", "os": {"os-packages": "a"}}}`)
+		}, `"name":"controller","action":"update","reasons":["os.packages"],"drains":false`},
 		"settings": {func(s *scene) { s.reruns("app1", version, "two") }, `"action":"restart-k3s","reasons":["settings"],"drains":true`},
 		"an upgrade": {func(s *scene) {
 			s.Description.K3s.Version = "v1.37.1+k3s1"

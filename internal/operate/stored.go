@@ -49,7 +49,11 @@ type step struct {
 }
 
 // triggers has those of a node's step, and of a program's manifest.
-type triggers struct{ Version, Settings, Manifest, Cluster string }
+type triggers struct {
+	Version, Settings, Manifest, Cluster string
+	// OS has a digest for each part of the os section, such as os-packages.
+	OS map[string]string
+}
 
 // revision is how a node records the version and the settings that it runs with.
 func revision(version, settings string) string { return version + " " + settings }

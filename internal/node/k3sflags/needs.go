@@ -58,19 +58,29 @@ func File(flag, value string) string {
 	return value
 }
 
-// Need says what else than a file a node must have for a flag's value, or "".
-func Need(flag, value string) string {
+// Reads reports whether k3s reads a file at its start, given a flag's value.
+func Reads(flag, value, file string) bool {
+	named := File(flag, value)
+	return named != "" && strings.HasPrefix(file, path.Clean(named)+"/") ||
+		slices.Contains(strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune("=,: ", r) }), file)
+}
+
+// Sysctls lists those that a node must have for a flag's value, as "name: value".
+func Sysctls(flag, value string) []string {
 	if flag == "kubelet-arg" {
 		if flag, value = Argument(value); value == "" {
 			value = "true"
 		}
-		if flag != "protect-kernel-defaults" {
-			return ""
-		}
 	}
+	if flag != "protect-kernel-defaults" || value != "true" {
+		return nil
+	}
+	return []string{"vm.overcommit_memory: 1", "vm.panic_on_oom: 0", "kernel.panic: 10", "kernel.panic_on_oops: 1"}
+}
+
+// Need says which program a node must have for a flag's value, or "".
+func Need(flag, value string) string {
 	switch {
-	case flag == "protect-kernel-defaults" && value == "true":
-		return "the sysctls vm.overcommit_memory=1, vm.panic_on_oom=0, kernel.panic=10 and kernel.panic_on_oops=1"
 	case flag == "docker" && value == "true":
 		return "Docker"
 	case flag == "container-runtime-endpoint" && value != "", flag == "image-service-endpoint" && value != "":

@@ -22,7 +22,7 @@ var builtins = strings.Fields(`. : [ break cd command continue echo eval exec ex
 	set shift test trap true umask`)
 
 // wrappers run another command, whose name is the argument with this number.
-var wrappers = map[string]int{"exec": 1, "timeout": 2, "with_applied": 1, "within": 2}
+var wrappers = map[string]int{"as_admin": 2, "exec": 1, "logged": 1, "timeout": 2, "with_applied": 1, "within": 2}
 
 var hostTools = sync.OnceValues(func() (map[string]string, error) {
 	if runtime.GOOS != "linux" {

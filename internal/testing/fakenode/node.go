@@ -46,6 +46,8 @@ type Node struct {
 	Units []string
 	// LoginKey is the public key of the login that sshd has logged last, if any.
 	LoginKey string
+	// Sysctls are all that the kernel has.
+	Sysctls map[string]string
 	// SSHD has the settings that sshd has loaded since the boot, by their names in lower case.
 	SSHD map[string][]string
 	// Rewrite changes each script before it runs.

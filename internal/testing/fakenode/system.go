@@ -25,6 +25,9 @@ var stubs = map[string]func(*Node, call) reply{
 	"journalctl":  (*Node).journalctl,
 	"k3s":         (*Node).k3s,
 	"mkfs.ext4":   (*Node).mkfs, // Debian's image has no mkfs.xfs.
+	"modprobe":    func(n *Node, c call) reply { return n.act("modprobe " + c.last()) },
+	"sh":          func(n *Node, c call) reply { return n.act("sh " + n.Read(c.last())) },
+	"sysctl":      (*Node).sysctl,
 	"mount":       (*Node).mount,
 	"mountpoint":  (*Node).mountpoint,
 	"python3":     (*Node).unzip,
@@ -83,6 +86,19 @@ func (n *Node) date(c call) reply {
 		return printed("%d\n", moment.UnixNano())
 	}
 	return n.unknown(c)
+}
+
+func (n *Node) sysctl(c call) reply {
+	name, wanted, writes := strings.Cut(c.last(), "=")
+	value, exists := n.Sysctls[name]
+	switch {
+	case !exists:
+		return failed(255, "sysctl: cannot stat %s: No such file or directory", name)
+	case writes:
+		n.Sysctls[name] = wanted
+		return n.act("sysctl " + name)
+	}
+	return printed("%s\n", value)
 }
 
 func (n *Node) uname(c call) reply {

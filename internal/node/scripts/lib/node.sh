@@ -4,6 +4,7 @@
 . keys.sh
 . disks.sh
 . host.sh
+. os.sh
 
 cloud_init_is_over() { ! command -v cloud-init >/dev/null || [ -f /run/cloud-init/result.json ] || [ ! -f /run/cloud-init/status.json ]; }
 
@@ -102,8 +103,9 @@ prepare_node() {
 	! is_unclaimed || claim
 	set_keys
 	set_disks
-	download
 	(umask 022 && mkdir -p "$etc" "$data")
+	set_os
+	download
 	write_unit
 	# k3s reads taints only when it registers, so they need no restart.
 	taints_file=$etc/config.yaml.d/55-cdk3s-taints.yaml

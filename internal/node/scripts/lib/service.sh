@@ -3,6 +3,7 @@
 . etcd.sh
 . download.sh
 . tokens.sh
+. files.sh
 
 # One step at a time, even if a killed apply has left one running.
 exec 8>/run/cdk3s-node.lock
@@ -37,9 +38,6 @@ recall() {
 	values=$(printf '%s\n%s' "$values" "$(cat "$state/desired")")
 }
 
-# names FOLDER lists the values whose name starts with FOLDER/.
-names() { printf '%s\n' "$values" | sed -n "s|^$1/\([^ ]*\) .*|\1|p"; }
-
 # put NAME PATH writes a value in one go, and leaves an equal file untouched.
 put() {
 	mkdir -p "${2%/*}"
@@ -54,6 +52,7 @@ write_settings() {
 	done <"$state/files"
 	names file >"$state/files"
 	for file in $(names file); do put "file/$file" "$etc/$file"; done
+	write_files k3s-file os-file
 }
 
 is_up() { [ -n "$node_name" ] && { [ "$node_ready" = True ] || [ -n "$(value own-network)" ]; }; }
@@ -151,7 +150,7 @@ launch() {
 		fail "k3s did not become Ready within $ready_timeout s (operations.readyTimeoutSeconds)"
 	fi
 	finish_rekeying
-	printf '%s\n' "$values" | grep -E '^(settings |file/)' >"$state/applied"
+	printf '%s\n' "$values" | grep -E '^(settings |file/|k3s-file/)' >"$state/applied"
 	printf '%s %s\n' "$(value version)" "$(value settings)" >"$state/revision"
 	say "Ready"
 }

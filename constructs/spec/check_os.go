@@ -1,0 +1,104 @@
+package spec
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/cdk3s/cdk3s/internal/describe"
+	"github.com/cdk3s/cdk3s/internal/describe/usertext"
+	"github.com/cdk3s/cdk3s/internal/tf"
+)
+
+const (
+	largestFileMiB = 1
+	// mostOSItems is for each list of each level.
+	mostOSItems = 200
+)
+
+var (
+	// To apt, a hyphen at the end means to remove the package.
+	packageName = regexp.MustCompile(`^[A-Za-z0-9]([\w.+:=~/-]*[\w+~])?$`)
+	moduleName  = regexp.MustCompile(`^\w[\w-]*$`)
+	sysctlName  = regexp.MustCompile(`^[a-z]\w*(\.\w[\w-]*)+$`)
+	sysctlValue = regexp.MustCompile(`^[^\x00-\x08\n-\x1f]+$`)
+	fileMode    = regexp.MustCompile(`^(0o?)?[0-7]{3}$`)
+	// ownFile matches what the node scripts write.
+	ownFile = regexp.MustCompile(`^(` + recordsFolder + `|/etc/rancher/k3s/cdk3s)(/|$)|^/etc/(rancher/k3s/config\.yaml\.d/\d+-|ssh/|ssh/sshd_config\.d/00-|sysctl\.d/90-|modules-load\.d/)cdk3s`)
+)
+
+// checkOS returns a level with its files read, and with their defaults.
+func (c *checker) checkOS(field string, o OS) OS {
+	if longest := max(len(o.Packages), len(o.Modules), len(o.Sysctls), len(o.Files), len(o.Commands)); longest > mostOSItems {
+		c.Errorf(field, "one of its lists has %d items; list at most %d, and put the rest into the template", longest, mostOSItems)
+		return OS{}
+	}
+	for i, name := range o.Packages {
+		c.Form(describe.Item(field+".packages", i), name, packageName, "one package's name, such as open-iscsi")
+	}
+	for i, name := range o.Modules {
+		c.Form(describe.Item(field+".modules", i), name, moduleName, "one module's name, such as iscsi_tcp; its options go into a file under /etc/modprobe.d")
+	}
+	for _, name := range describe.SortedKeys(o.Sysctls) {
+		if c.Expect(sysctlName.MatchString(name), field+".sysctls."+name, name, "a name with dots, such as vm.max_map_count") {
+			c.Form(field+".sysctls."+name, o.Sysctls[name], sysctlValue, "a value on one line, such as 1")
+		}
+	}
+	for i, command := range o.Commands {
+		c.Require(strings.TrimSpace(command) != "", describe.Item(field+".commands", i), "a command for sh")
+	}
+	o.Files = maps.Clone(o.Files)
+	for _, name := range describe.SortedKeys(o.Files) {
+		c.checkFilePath(field+".files."+name, name)
+		o.Files[name] = c.checkFile(field+".files."+name, o.Files[name])
+	}
+	return o
+}
+
+func (c *checker) checkFilePath(field, name string) {
+	under := func(folders ...string) bool {
+		return slices.ContainsFunc(folders, func(folder string) bool { return within(name, folder) })
+	}
+	switch {
+	case !c.Expect(mountPath.MatchString(name) && path.Clean(name) == name, field, name, "an absolute path of letters, digits and ._+@-, such as /etc/motd"):
+	case under("/proc", "/sys", "/dev"):
+		c.Errorf(field, "this is the kernel's, and no file that lasts; use os.sysctls or os.commands")
+	case ownFile.MatchString(name), name == "/etc/rancher/k3s/registries.yaml" && len(c.Registries) > 0:
+		c.Errorf(field, "cdk3s writes this itself; choose another name")
+	case under("/run", "/tmp"):
+		c.Warnf(field, "a reboot may empty this folder, and no apply would notice; choose another")
+	}
+}
+
+func (c *checker) checkFile(field string, file File) File {
+	if sources := slices.DeleteFunc([]string{file.Content, file.File, file.Variable}, func(text string) bool { return text == "" }); len(sources) != 1 {
+		c.Errorf(field, `set exactly one of content, file and variable; for a blank file, content: "\n" will do`)
+		return File{}
+	}
+	c.variable(field+".variable", file.Variable)
+	if file.Mode != "" {
+		c.Expect(fileMode.MatchString(file.Mode), field+".mode", file.Mode, `three octal digits, such as "0600"`)
+	}
+	if file.File != "" {
+		text, _ := c.readFile(field+".file", file.File, largestFileMiB)
+		// As Windows saves it, a script would not run.
+		file.Content = strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")
+	}
+	switch {
+	case !utf8.ValidString(file.Content) || strings.ContainsRune(file.Content, 0):
+		c.Errorf(field, "this is not UTF-8 text; save it as UTF-8, or fetch it with os.commands")
+	case len(file.Content) > largestFileMiB<<20:
+		c.Errorf(field, "the text passes the limit of %d MiB; fetch it with os.commands", largestFileMiB)
+	case usertext.HasPrivateKey(file.Content) && !tf.HasToken(file.Content):
+		c.Warnf(field, "this holds a private key, which would stand in cdk.tf.json; use variable")
+	}
+	mode := "644"
+	if file.Variable != "" {
+		mode = "600"
+	}
+	return File{Content: file.Content, Variable: file.Variable, Mode: "0" + cmp.Or(file.Mode[max(len(file.Mode)-3, 0):], mode)}
+}
