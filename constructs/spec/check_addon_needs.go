@@ -23,16 +23,23 @@ var (
 		{"kube-vip's cloud provider", []string{"kube-vip-cloud-provider"}},
 		{"Cilium's load balancer", []string{"CiliumLoadBalancerIPPool"}},
 	}
-	// hostPackages are by the product, and have the names of Debian and Ubuntu.
-	hostPackages = []struct {
-		product
-		packages string
-	}{
-		{product{"Longhorn", []string{"longhorn", "longhorn-manager"}}, "open-iscsi, and nfs-common for ReadWriteMany volumes"},
-		{product{"Synology's CSI driver", []string{"synology-csi", "synology-csi-node"}}, "open-iscsi"},
-		{product{"the NFS provisioner", []string{"nfs-subdir-external-provisioner", "nfs-client-provisioner"}}, "nfs-common"},
+	hostNeeds = []hostNeed{
+		{product{"Longhorn", []string{"longhorn", "longhorn-manager"}}, iscsi},
+		{product{"Synology's CSI driver", []string{"synology-csi", "synology-csi-node"}}, iscsi},
+		{product{"the NFS provisioner", []string{"nfs-subdir-external-provisioner", "nfs-client-provisioner"}}, []string{"nfs-common", "nfs-utils"}},
 	}
+	iscsi = []string{"open-iscsi", "iscsi-initiator-utils"}
 )
+
+// hostNeed is a package that a product needs, by its names for apt and for dnf.
+type hostNeed struct {
+	product
+	packages []string
+}
+
+func (n hostNeed) isMetOn(node Node) bool {
+	return slices.ContainsFunc(n.packages, func(name string) bool { return slices.Contains(node.OS.Packages, name) })
+}
 
 func (p product) isIn(addon *content) bool {
 	return slices.ContainsFunc(p.marks, func(mark string) bool { return slices.Contains(addon.marks, mark) })
@@ -65,9 +72,9 @@ func (c *checker) checkAddonNeeds() {
 		if c.contents[name].localTraffic && c.Network.LoadBalancerRange != "" && hasWorkers {
 			c.Warnf("addons."+name, "kube-vip runs on the controllers, so with externalTrafficPolicy: Local, pods on workers get no traffic; set it to Cluster")
 		}
-		for _, need := range hostPackages {
-			if need.isIn(c.contents[name]) {
-				c.Warnf("addons."+name, "cdk3s installs no packages, and %s needs %s; make sure that the template or image has that", need.name, need.packages)
+		for _, need := range hostNeeds {
+			if need.isIn(c.contents[name]) && !slices.ContainsFunc(c.nodes, need.isMetOn) {
+				c.Warnf("addons."+name, "%s needs %s; add it to os.packages, unless the template or image has it", need.name, need.packages[0])
 			}
 		}
 	}

@@ -1,7 +1,7 @@
 package spec
 
 import (
-	"cmp"
+	"fmt"
 	"maps"
 	"path"
 	"regexp"
@@ -24,11 +24,12 @@ var (
 	// To apt, a hyphen at the end means to remove the package.
 	packageName = regexp.MustCompile(`^[A-Za-z0-9]([\w.+:=~/-]*[\w+~])?$`)
 	moduleName  = regexp.MustCompile(`^\w[\w-]*$`)
-	sysctlName  = regexp.MustCompile(`^[a-z]\w*(\.\w[\w-]*)+$`)
-	sysctlValue = regexp.MustCompile(`^[^\x00-\x08\n-\x1f]+$`)
-	fileMode    = regexp.MustCompile(`^(0o?)?[0-7]{3}$`)
+	sysctlName  = regexp.MustCompile(`^[a-z]\w*(\.\w[\w/-]*)+$`)
+	sysctlValue = regexp.MustCompile(`^[^\x00-\x08\n-\x1f]*$`)
+	filePath    = regexp.MustCompile(`^(/[\w.+@:-]+)+$`)
+	fileMode    = regexp.MustCompile(`^(?:0o?)?([0-7]{3,4})$`)
 	// ownFile matches what the node scripts write.
-	ownFile = regexp.MustCompile(`^(` + recordsFolder + `|/etc/rancher/k3s/cdk3s)(/|$)|^/etc/(rancher/k3s/config\.yaml\.d/\d+-|ssh/|ssh/sshd_config\.d/00-|sysctl\.d/90-|modules-load\.d/)cdk3s`)
+	ownFile = regexp.MustCompile(`^(` + recordsFolder + `|/etc/rancher/k3s/cdk3s)(/|$)|^/etc/(rancher/k3s/config\.yaml\.d/\d+-|ssh/|ssh/sshd_config\.d/00-|sysctl\.d/zz-|modules-load\.d/|systemd/system/k3s(-agent)?\.service\.d/)cdk3s`)
 )
 
 // checkOS returns a level with its files read, and with their defaults.
@@ -45,7 +46,7 @@ func (c *checker) checkOS(field string, o OS) OS {
 	}
 	for _, name := range describe.SortedKeys(o.Sysctls) {
 		if c.Expect(sysctlName.MatchString(name), field+".sysctls."+name, name, "a name with dots, such as vm.max_map_count") {
-			c.Form(field+".sysctls."+name, o.Sysctls[name], sysctlValue, "a value on one line, such as 1")
+			c.ExpectText(sysctlValue.MatchString(o.Sysctls[name]), field+".sysctls."+name, o.Sysctls[name], "a value on one line, such as 1")
 		}
 	}
 	for i, command := range o.Commands {
@@ -54,6 +55,9 @@ func (c *checker) checkOS(field string, o OS) OS {
 	o.Files = maps.Clone(o.Files)
 	for _, name := range describe.SortedKeys(o.Files) {
 		c.checkFilePath(field+".files."+name, name)
+		if _, isFile := o.Files[path.Dir(name)]; isFile && path.Dir(name) != name {
+			c.Errorf(field+".files."+name, "%s is a file too, so it can hold none; remove it, since folders are made as needed", path.Dir(name))
+		}
 		o.Files[name] = c.checkFile(field+".files."+name, o.Files[name])
 	}
 	return o
@@ -64,12 +68,16 @@ func (c *checker) checkFilePath(field, name string) {
 		return slices.ContainsFunc(folders, func(folder string) bool { return within(name, folder) })
 	}
 	switch {
-	case !c.Expect(mountPath.MatchString(name) && path.Clean(name) == name, field, name, "an absolute path of letters, digits and ._+@-, such as /etc/motd"):
+	case !c.Expect(filePath.MatchString(name) && path.Clean(name) == name, field, name, "an absolute path of letters, digits and ._+@:-, such as /etc/motd"):
 	case under("/proc", "/sys", "/dev"):
 		c.Errorf(field, "this is the kernel's, and no file that lasts; use os.sysctls or os.commands")
 	case ownFile.MatchString(name), name == "/etc/rancher/k3s/registries.yaml" && len(c.Registries) > 0:
 		c.Errorf(field, "cdk3s writes this itself; choose another name")
-	case under("/run", "/tmp"):
+	case within("/etc/rancher/k3s/config.yaml.d", name), within("/var/lib/rancher/k3s", name):
+		c.Errorf(field, "this is a folder on every node; name a file in it")
+	case name == "/etc/hosts":
+		c.Warnf(field, "cloud-init writes this anew at each boot; give its template instead, such as /etc/cloud/templates/hosts.debian.tmpl")
+	case under("/run", "/var/run", "/tmp"):
 		c.Warnf(field, "a reboot may empty this folder, and no apply would notice; choose another")
 	}
 }
@@ -81,7 +89,7 @@ func (c *checker) checkFile(field string, file File) File {
 	}
 	c.variable(field+".variable", file.Variable)
 	if file.Mode != "" {
-		c.Expect(fileMode.MatchString(file.Mode), field+".mode", file.Mode, `three octal digits, such as "0600"`)
+		c.Expect(fileMode.MatchString(file.Mode), field+".mode", file.Mode, `three or four octal digits, such as "0600"`)
 	}
 	if file.File != "" {
 		text, _ := c.readFile(field+".file", file.File, largestFileMiB)
@@ -100,5 +108,8 @@ func (c *checker) checkFile(field string, file File) File {
 	if file.Variable != "" {
 		mode = "600"
 	}
-	return File{Content: file.Content, Variable: file.Variable, Mode: "0" + cmp.Or(file.Mode[max(len(file.Mode)-3, 0):], mode)}
+	if digits := fileMode.FindStringSubmatch(file.Mode); digits != nil {
+		mode = digits[1]
+	}
+	return File{Content: file.Content, Variable: file.Variable, Mode: fmt.Sprintf("%04s", mode)}
 }

@@ -30,6 +30,9 @@ func TestOSMistakes(t *testing.T) {
 		{"os.files./etc/../a", "an absolute path", withFile("/etc/../a", text)},
 		{"os.files./proc/sys/a", "os.sysctls", withFile("/proc/sys/a", text)},
 		{"os.files./etc/ssh/cdk3s_host_key", "cdk3s writes this", withFile("/etc/ssh/cdk3s_host_key", text)},
+		{"os.files./etc/systemd/system/k3s.service.d/cdk3s.conf", "cdk3s writes this", withFile("/etc/systemd/system/k3s.service.d/cdk3s.conf", text)},
+		{"os.files./etc/rancher/k3s", "is a folder", withFile("/etc/rancher/k3s", text)},
+		{"os.files./a/b", "/a is a file too", func(c *cluster, _ *pool) { c.OS.Files = files{"/a": text, "/a/b": text} }},
 		{"os.files./a", "exactly one", withFile("/a", spec.File{Content: "text", Variable: "secret"})},
 		{"os.files./a.mode", "octal", withFile("/a", spec.File{Content: "text", Mode: "rw"})},
 		{"os.files./a.file", "cannot read", withFile("/a", spec.File{File: "absent"})},
@@ -37,6 +40,7 @@ func TestOSMistakes(t *testing.T) {
 		{"os.files./a", "limit of 1 MiB", withFile("/a", spec.File{Content: strings.Repeat("a", 1<<20+1)})},
 	})
 	expectEach(t, true, []mistake{
+		{"os.files./etc/hosts", "cloud-init writes this", withFile("/etc/hosts", text)},
 		{"os.files./run/a", "a reboot may empty", withFile("/run/a", text)},
 		{"os.files./a", "use variable", withFile("/a", spec.File{Content: privateKey(t)})},
 	})
@@ -78,4 +82,21 @@ func TestASettingsNeedsAreMetOnlyWhereTheOSHasThem(t *testing.T) {
 		{"k3s.settings.kubelet-arg", "add it to os.files", func(c *cluster, _ *pool) { needy(c); c.Controllers.OS.Files, c.OS.Files = c.OS.Files, nil }},
 		{"k3s.settings.protect-kernel-defaults", "{sysctls: {kernel.panic: 10}}", func(c *cluster, app *pool) { needy(c); app.OS.Sysctls = pairs{"kernel.panic": "0"} }},
 	})
+}
+
+func TestRareFormsOfOSAreTaken(t *testing.T) {
+	const hosts = "/etc/containerd/certs.d/registry:5000/hosts.toml"
+	got := resolve(t, edited(func(c *cluster, _ *pool) {
+		c.OS.Sysctls = pairs{"net.ipv4.conf.eth0/100.rp_filter": "2", "net.ipv4.ip_local_reserved_ports": ""}
+		c.OS.Files = files{hosts: {Content: "text", Mode: "4755"}}
+	}))
+	if mode := got.Nodes[0].OS.Files[hosts].Mode; mode != "4755" {
+		t.Errorf("got the mode %s", mode)
+	}
+}
+
+func TestAPackageOfOnePoolMeetsAnAddonsNeed(t *testing.T) {
+	resolve(t, edited(func(c *cluster, app *pool) {
+		c.Addons, app.OS.Packages = addons{"a": chartOf("longhorn", false)}, texts{"open-iscsi"}
+	}))
 }

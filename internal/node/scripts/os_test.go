@@ -1,6 +1,7 @@
 package scripts_test
 
 import (
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -95,7 +96,7 @@ func TestOnlyANewPackageIsInstalled(t *testing.T) {
 
 func TestModulesAndSysctlsHoldNowAndAtBootUntilTheyAreRemoved(t *testing.T) {
 	t.Parallel()
-	const modules, sysctls = "/etc/modules-load.d/cdk3s.conf", "/etc/sysctl.d/90-cdk3s.conf"
+	const modules, sysctls = "/etc/modules-load.d/cdk3s.conf", "/etc/sysctl.d/zz-cdk3s.conf"
 	s := withOS("os-modules", "iscsi_tcp")(t)
 	for _, value := range []string{"1 2", "262144"} {
 		s.upload["os-sysctls"] = mapCount + " = " + value
@@ -119,5 +120,86 @@ func TestACommandRunsOnceForEachText(t *testing.T) {
 	for _, text := range []string{"other", "one"} {
 		s.upload["os-command/001"] = text
 		expect(t, "after an edit", s.acts("sh "), "sh "+text)
+	}
+}
+
+func TestACommandThatIsListedTwiceRunsTwice(t *testing.T) {
+	t.Parallel()
+	s := withOS("os-command/001", "reload")(t)
+	s.upload["os-command/002"], s.upload["os-command/003"] = "write", "reload"
+	expect(t, "the runs at first", strings.Count(s.succeeds(scripts.Install).Output, "running command"), 3)
+	expect(t, "then", s.acts("sh "), "")
+}
+
+func TestRemovingASysctlKeepsWhatK3sHasSet(t *testing.T) {
+	t.Parallel()
+	const forwarding, ofVLAN = "net.ipv4.ip_forward", "net.ipv4.conf.eth0/100.rp_filter"
+	s := withOS("os-sysctls", forwarding+" = 1\n"+ofVLAN+" = 1")(t)
+	s.Sysctls[forwarding], s.Sysctls[ofVLAN] = "0", "2"
+	s.succeeds(scripts.Install)
+	delete(s.upload, "os-sysctls")
+	s.succeeds(scripts.Install)
+	expect(t, "the values", s.Sysctls[forwarding]+" "+s.Sysctls[ofVLAN], "1 2")
+}
+
+func TestFilesWithAlikeNamesStayApart(t *testing.T) {
+	t.Parallel()
+	s := withOS("os-file/etc/nas-login", "0644\npublic")(t)
+	s.upload["os-file/etc/nas.login"] = "0600\nsecret"
+	s.succeeds(scripts.Install)
+	s.expectFile("/etc/nas.login", "secret")
+}
+
+// A command may have given it an owner.
+func TestAnUnchangedFileIsNotReplaced(t *testing.T) {
+	t.Parallel()
+	s := withOS("os-file/etc/key", "0600\ntext")(t)
+	s.succeeds(scripts.Install)
+	before := s.Stat("/etc/key")
+	s.upload["os-file/etc/key"] = "0640\ntext"
+	s.succeeds(scripts.Install)
+	expect(t, "it is the same file", os.SameFile(before, s.Stat("/etc/key")), true)
+	expect(t, "its mode", s.Stat("/etc/key").Mode(), 0o640)
+}
+
+func TestAnOriginalThatWasRemovedDoesNotComeBack(t *testing.T) {
+	t.Parallel()
+	const file = "/etc/app/app.conf"
+	s := withOS("os-file"+file, "0644\nours")(t)
+	s.Write(file, "the package's")
+	s.succeeds(scripts.Install)
+	s.Remove("/etc/app")
+	for range 2 {
+		delete(s.upload, "os-file"+file)
+		s.succeeds(scripts.Install)
+		expect(t, "the file is there", s.Has(file), false)
+		s.upload["os-file"+file] = "0644\nours"
+		s.succeeds(scripts.Install)
+	}
+}
+
+func TestAFileOutlastsAChangeOfWhoWritesIt(t *testing.T) {
+	const file = "/etc/rancher/k3s/registries.yaml"
+	for name, c := range map[string]struct{ from, to, text, setting string }{
+		"the registries section takes it over": {from: "k3s-file" + file, to: "file/registries.yaml", text: "mirrors: {}"},
+		"a setting that fails names it":        {from: "os-file" + file, to: "k3s-file" + file, text: "0644\nmirrors: {}", setting: "no-such-flag"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := controller(t)
+			s.upload[c.from] = "0644\nmirrors: {}"
+			s.set("settings", "before", "attempt", "this")
+			s.succeeds(scripts.Prepare)
+			s.succeeds(scripts.Change)
+			s.expectFile(file, "mirrors: {}")
+			delete(s.upload, c.from)
+			s.upload[c.to] = c.text
+			if s.set("settings", "after"); c.setting != "" {
+				s.describe(c.setting)
+			}
+			s.succeeds(scripts.Prepare)
+			expect(t, "k3s went back", strings.Contains(s.run(scripts.Change).Output, "previous ones again"), c.setting != "")
+			s.expectFile(file, "mirrors: {}")
+		})
 	}
 }

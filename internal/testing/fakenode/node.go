@@ -125,6 +125,14 @@ func (n *Node) Read(file string) string {
 	return n.outside(string(content))
 }
 
+// Stat describes a file, which must exist.
+func (n *Node) Stat(file string) fs.FileInfo {
+	n.t.Helper()
+	info, err := n.root.Lstat(file[1:])
+	n.must(err)
+	return info
+}
+
 // Has reports whether a file or folder exists.
 func (n *Node) Has(file string) bool {
 	_, err := n.root.Lstat(file[1:])

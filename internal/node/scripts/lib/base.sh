@@ -15,7 +15,10 @@ short_name() { uname -n | cut -d. -f1 | tr '[:upper:]' '[:lower:]'; }
 is_here() { [ "$here" = "${hostname%%.*}" ]; }
 here=$(short_name)
 
-value() { printf '%s\n' "${values:?}" | sed -n "s|^$1 ||p" | base64 -d; }
+value() {
+	case $1 in *.*) set -- "$(printf '%s' "$1" | sed 's/\./[.]/g')" ;; esac
+	printf '%s\n' "${values:?}" | sed -n "s|^$1 ||p" | base64 -d
+}
 say() { printf '%s: %s: %s\n' "$hostname" "$step" "$*"; }
 fail() {
 	say "FAILED: $*" >&2

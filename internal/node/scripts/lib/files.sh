@@ -11,46 +11,58 @@ root=${etc%etc/*}
 
 is_our_file() { cat "$state/os-file" "$state/k3s-file" 2>/dev/null | grep -qxF "$1"; }
 
+is_there() { [ -e "$1" ] || [ -L "$1" ]; }
+
 # write_file SET NAME records it before it writes, so that no kill makes ours pass for an original.
 write_file() {
 	target=$root$2
 	[ ! -d "$target" ] || fail "$target is a folder, so os.files cannot write it"
-	if ! is_our_file "$2" && { [ -e "$target" ] || [ -L "$target" ]; }; then
-		mkdir -p "$state/originals/$2"
-		cp -a "$target" "$state/originals/$2/file"
+	if ! is_our_file "$2"; then
+		rm -rf "${state:?}/originals/$2"
+		! is_there "$target" || { mkdir -p "$state/originals/$2" && cp -a "$target" "$state/originals/$2/file"; }
 	fi
 	grep -qxF "$2" "$state/$1" || echo "$2" >>"$state/$1"
 	(umask 022 && mkdir -p "${target%/*}")
 	header=$(value "$1/$2" | head -n 1)
+	new=${target%/*}/.cdk3s-new
 	case $header in
 	*base64) value "$1/$2" | tail -n +2 | base64 -d ;;
 	*) value "$1/$2" | tail -n +2 ;;
-	esac >"${target%/*}/.cdk3s-new"
-	chmod "${header% *}" "${target%/*}/.cdk3s-new"
-	mv "${target%/*}/.cdk3s-new" "$target"
-}
-
-remove_file() {
-	say "removing $root$1"
-	if [ -d "$state/originals/$1" ]; then
-		cp -a --remove-destination "$state/originals/$1/file" "$root$1"
+	esac >"$new"
+	# An equal file stays, with any owner that a command has given it.
+	if [ ! -L "$target" ] && cmp -s "$new" "$target"; then
+		rm "$new"
+		chmod "${header% *}" "$target"
 	else
-		rm -f "$root$1"
+		chmod "${header% *}" "$new"
+		mv "$new" "$target"
 	fi
 }
 
-# write_files SET OTHER leaves alone a file that has moved to the other set.
+remove_file() {
+	target=$root$1
+	say "removing $target"
+	if is_there "$state/originals/$1/file" && [ -d "${target%/*}" ]; then
+		cp -a --remove-destination "$state/originals/$1/file" "$target"
+	else
+		rm -f "$target"
+	fi
+}
+
+# write_files SET OTHER leaves alone a file that the other set has. One that has
+# become a k3s-file stays an os-file too, or the way back from a failed start would remove it.
 write_files() {
 	[ -n "$(names "$1")" ] || [ -e "$state/$1" ] || return 0
 	touch "$state/$1"
-	for name in $(names "$1"); do write_file "$1" "$name"; done
+	kept=$(names "$1")
+	for name in $kept; do write_file "$1" "$name"; done
 	while read -r name; do
 		[ -n "$name" ] && ! names "$1" | grep -qxF "$name" || continue
-		if ! names "$2" | grep -qxF "$name"; then
+		if [ "$1" = os-file ] && names "$2" | grep -qxF "$name"; then
+			kept=$(printf '%s\n' "$kept" "$name")
+		else
 			grep -qsxF "$name" "$state/$2" || remove_file "$name"
-		elif ! grep -qsxF "$name" "$state/$2"; then
-			echo "$name" >>"$state/$2"
 		fi
 	done <"$state/$1"
-	record "$1" "$(names "$1")"
+	record "$1" "$kept"
 }

@@ -40,30 +40,44 @@ load_modules() {
 	at_boot os-modules /etc/modules-load.d/cdk3s.conf
 }
 
-# $state/sysctls has a file for each, with the value that it had before.
+# k3s and its kubelet set these when they start, and would not notice their loss.
+is_set_by_k3s() {
+	case $1 in
+	net.ipv4.ip_forward | net.ipv[46].conf.*.forwarding | net.ipv4.conf.all.route_localnet | net.bridge.bridge-nf-call-*) ;;
+	net.netfilter.nf_conntrack_* | vm.overcommit_memory | vm.panic_on_oom | kernel.panic | kernel.panic_on_oops | kernel.keys.root_max*) ;;
+	*) return 1 ;;
+	esac
+}
+
+# $state/sysctls has a file for each, with the value that it had before. A slash in its name is a plus there.
 set_sysctls() {
 	for earlier in "$state"/sysctls/*; do
-		[ -e "$earlier" ] && ! value os-sysctls | cut -d' ' -f1 | grep -qxF "${earlier##*/}" || continue
-		sysctl -qw "${earlier##*/}=$(cat "$earlier")" || say "WARNING: ${earlier##*/} keeps its value until the next boot"
+		[ -e "$earlier" ] || continue
+		name=$(printf '%s' "${earlier##*/}" | sed 's|+|/|g')
+		! value os-sysctls | cut -d' ' -f1 | grep -qxF "$name" || continue
+		is_set_by_k3s "$name" || sysctl -qw "$name=$(cat "$earlier")" || say "WARNING: $name keeps its value until the next boot"
 		rm "$earlier"
 	done
 	described=$(value os-sysctls)
 	while read -r name _ wanted; do
 		[ -n "$name" ] || continue
 		found=$(sysctl -n "$name") || fail "the kernel has no $name, which os.sysctls names. Its module may be missing from os.modules"
-		[ -e "$state/sysctls/$name" ] || { mkdir -p "$state/sysctls" && record "sysctls/$name" "$found"; }
+		earlier=sysctls/$(printf '%s' "$name" | sed 's|/|+|g')
+		[ -e "$state/$earlier" ] || { mkdir -p "$state/sysctls" && record "$earlier" "$found"; }
 		sysctl -qw "$name=$wanted" || fail "the kernel does not take $wanted for $name in os.sysctls"
 	done <<-SYSCTLS
 		$described
 	SYSCTLS
-	at_boot os-sysctls /etc/sysctl.d/90-cdk3s.conf
+	# The last file wins, and images have some that start with 99.
+	at_boot os-sysctls /etc/sysctl.d/zz-cdk3s.conf
 }
 
-# $state/commands has the hash of each that has succeeded.
+# $state/commands has the hash of each that has succeeded, with an x for each equal one before it.
 run_commands() {
 	hashes=
 	for number in $(names os-command); do
 		hash=$(value "os-command/$number" | sha256sum | cut -d' ' -f1)
+		while printf '%s' "$hashes" | grep -qw "$hash"; do hash=${hash}x; done
 		hashes="$hashes $hash"
 		! grep -qsw "$hash" "$state/commands" || continue
 		say "running command ${number#"${number%%[!0]*}"} of os.commands"

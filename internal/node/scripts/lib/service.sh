@@ -51,8 +51,9 @@ write_settings() {
 		names file | grep -qxF "$file" || rm -f "$etc/$file"
 	done <"$state/files"
 	names file >"$state/files"
-	for file in $(names file); do put "file/$file" "$etc/$file"; done
+	# Between the two, since registries.yaml may pass from either to the other.
 	write_files k3s-file os-file
+	for file in $(names file); do put "file/$file" "$etc/$file"; done
 }
 
 is_up() { [ -n "$node_name" ] && { [ "$node_ready" = True ] || [ -n "$(value own-network)" ]; }; }
