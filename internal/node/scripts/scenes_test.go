@@ -249,11 +249,12 @@ func encoded(values map[string]string) string {
 
 func (s *scene) run(step scripts.Step) fakenode.Result {
 	s.t.Helper()
-	if step == scripts.Contact {
+	switch {
+	case step == scripts.Contact:
 		s.UploadAs("-"+s.values["node"], map[string]string{"host-key": s.upload["host-key"]})
-	} else if step == scripts.Bootstrap {
+	case step == scripts.Bootstrap:
 		s.Upload(s.bootstrap)
-	} else if s.upload != nil && (step == scripts.Prepare || step == scripts.Install) {
+	case s.upload != nil && (step == scripts.Prepare || step == scripts.Install):
 		s.Upload(s.upload)
 	}
 	return s.Run(step, s.values)

@@ -57,8 +57,9 @@ write_files() {
 	kept=$(names "$1")
 	for name in $kept; do write_file "$1" "$name"; done
 	while read -r name; do
-		[ -n "$name" ] && ! names "$1" | grep -qxF "$name" || continue
-		if [ "$1" = os-file ] && names "$2" | grep -qxF "$name"; then
+		if [ -z "$name" ] || names "$1" | grep -qxF "$name"; then
+			continue
+		elif [ "$1" = os-file ] && names "$2" | grep -qxF "$name"; then
 			kept=$(printf '%s\n' "$kept" "$name")
 		else
 			grep -qsxF "$name" "$state/$2" || remove_file "$name"
