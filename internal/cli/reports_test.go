@@ -25,7 +25,7 @@ func TestCheckOnReportedDescriptions(t *testing.T) {
 		"no-search-domain":                 {0, ``},
 		"one-bind-address-for-all":         {1, `k3s.settings.bind-address: 192.0.2.10 is the address of controller, but app1 .*nodes.<name>.settings`},
 		"registry-rewrite-and-skip-verify": {1, `registries.docker.io.insecure_skip_verify: .*did you mean insecureSkipVerify\?`},
-		"setting-names-a-file":             {0, `warning: k3s.settings.kubelet-arg: .*"/etc/rancher/k3s/kubelet.yaml".*add it to os.files, unless the template`},
+		"setting-names-a-file":             {0, `warning: k3s.settings.kubelet-arg: .*"/etc/rancher/k3s/kubelet.yaml".*add it to os.files, unless the template or image holds it`},
 	}
 	files, err := filepath.Glob("testdata/reports/*.yaml")
 	if err != nil || len(files) != len(want) {

@@ -115,7 +115,7 @@ func (s *server) startEtcd(ctx context.Context) (err error) {
 	}
 	log.Printf("Waiting for etcd member %s to have a vote and quorum", s.memberName)
 	return retry(ctx, 100*time.Millisecond, "", func(ctx context.Context) error {
-		if _, err := s.db.read(ctx, bootstrapKey); err != nil {
+		if _, err := s.db.readBootstrap(ctx); err != nil {
 			return errAgain
 		}
 		return nil

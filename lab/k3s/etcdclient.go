@@ -91,17 +91,17 @@ func (e etcdClient) moveLeader(ctx context.Context, to member) error {
 	return e.post(ctx, "/v3/maintenance/transfer-leadership", object{"targetID": to.ID}, nil)
 }
 
-// read succeeds only on a voter with quorum. A missing key gives nil.
-func (e etcdClient) read(ctx context.Context, key string) ([]byte, error) {
+// readBootstrap succeeds only on a voter with quorum. A missing record gives nil.
+func (e etcdClient) readBootstrap(ctx context.Context) ([]byte, error) {
 	var answer struct{ KVs []struct{ Value []byte } }
-	if err := e.post(ctx, "/v3/kv/range", object{"key": []byte(key)}, &answer); err != nil || len(answer.KVs) == 0 {
+	if err := e.post(ctx, "/v3/kv/range", object{"key": []byte(bootstrapKey)}, &answer); err != nil || len(answer.KVs) == 0 {
 		return nil, err
 	}
 	return answer.KVs[0].Value, nil
 }
 
-func (e etcdClient) write(ctx context.Context, key string, value []byte) error {
-	return e.post(ctx, "/v3/kv/put", object{"key": []byte(key), "value": value}, nil)
+func (e etcdClient) writeBootstrap(ctx context.Context, value []byte) error {
+	return e.post(ctx, "/v3/kv/put", object{"key": []byte(bootstrapKey), "value": value}, nil)
 }
 
 func (e etcdClient) snapshot(ctx context.Context) ([]byte, error) {

@@ -50,7 +50,7 @@ func (s *server) reset(ctx context.Context) error {
 		return err
 	}
 	var err error
-	if s.sealed, err = s.db.read(ctx, bootstrapKey); err != nil {
+	if s.sealed, err = s.db.readBootstrap(ctx); err != nil {
 		return err
 	}
 	// Saved first, so that after a wrong token a normal start fails too.

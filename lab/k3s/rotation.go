@@ -38,7 +38,7 @@ func (s *server) replaceToken(ctx context.Context, next string) error {
 	if err := errors.Join(s.writePasswords(agent, next), writeFile(s.path("token"), fmt.Appendln(nil, full))); err != nil {
 		return err
 	}
-	sealed, err := s.db.read(ctx, bootstrapKey)
+	sealed, err := s.db.readBootstrap(ctx)
 	if err != nil {
 		return err
 	}
@@ -65,7 +65,7 @@ func (s *server) saveBootstrap(ctx context.Context) error {
 }
 
 func (s *server) storedBootstrap(ctx context.Context, password string) (bootstrapData, error) {
-	sealed, err := s.db.read(ctx, bootstrapKey)
+	sealed, err := s.db.readBootstrap(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +77,7 @@ func (s *server) store(ctx context.Context, data bootstrapData, password string)
 	if err != nil {
 		return err
 	}
-	return errors.Join(s.db.write(ctx, bootstrapKey, sealed), s.copyBootstrap(ctx))
+	return errors.Join(s.db.writeBootstrap(ctx, sealed), s.copyBootstrap(ctx))
 }
 
 // serveBootstrap falls back to the disk where the caller's token does not open the record.
@@ -99,7 +99,7 @@ func (s *server) serveBootstrap(ctx context.Context, _ struct{}) (sealedBootstra
 func (s *server) copyBootstrap(ctx context.Context) error {
 	s.copying.Lock()
 	defer s.copying.Unlock()
-	sealed, err := s.db.read(ctx, bootstrapKey)
+	sealed, err := s.db.readBootstrap(ctx)
 	if err != nil || sealed == nil {
 		return err
 	}

@@ -197,9 +197,9 @@ func (s *server) awaitAPI(ctx context.Context) error {
 			return errAgain
 		}
 		// An ordinary start never overwrites the record.
-		stored, err := s.db.read(ctx, bootstrapKey)
+		stored, err := s.db.readBootstrap(ctx)
 		if err == nil && stored == nil {
-			err = s.db.write(ctx, bootstrapKey, s.sealed)
+			err = s.db.writeBootstrap(ctx, s.sealed)
 			stored = s.sealed
 		}
 		if err := errors.Join(err, s.copyBootstrap(ctx)); err != nil {

@@ -15,7 +15,7 @@ func TestCheckFindsWhatWouldLeaveTheNode(t *testing.T) {
 		`folder='/opt/etc'`:                  "the path /opt/etc",
 		`cat "${file:-/opt/file}"`:           "the path /opt/file",
 		`false && x=$(wget -q 2>/dev/null)`:  "wget is no",
-		`within() { :; }; within 5 modprobe`: "modprobe is no",
+		`within() { :; }; within 5 insmod`: "insmod is no",
 	} {
 		if err := Check(script); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", script, err, want)
