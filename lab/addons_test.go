@@ -2,6 +2,7 @@ package lab
 
 import (
 	"crypto/sha256"
+	"encoding/base64"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -74,6 +75,17 @@ func testAddons(c *cluster) {
 	}
 	// Terraform would compose the second text's e and its accent.
 	texts := map[string]string{"composed": awkwardText, "decomposed": awkwardText + " e\u0301"}
+	const firstToken, secondToken = "the first token: '" + awkwardText + "\n", "the second token of the DNS service"
+	expectToken := func(want string) {
+		c.t.Helper()
+		encoded := base64.StdEncoding.EncodeToString([]byte(want))
+		c.expect("the Secret", c.kubectl("-n", "apps", "get", "secret", "dns-token", "-o", "jsonpath={.data.api-token}"), encoded)
+		c.expect("its file's mode", c.on("controller", "stat -c %a "+manifestsFolder+"cdk3s-addon-dns-token.yaml"), 600)
+		for _, file := range []string{c.stackFile(), c.stateFile()} {
+			c.expectNoSecret(file, c.Read(file), map[string]string{"the token": want, "its base64": encoded})
+		}
+	}
+	c.Site = c.WithEnv("TF_VAR_dns_token=" + firstToken)
 	c.useExampleAddons()
 	c.Write("decomposed.yaml", configMap("decomposed", texts["decomposed"]))
 	c.edit("addons: {composed: {manifest: %q}, decomposed: {file: decomposed.yaml}}", configMap("composed", texts["composed"]))
@@ -88,7 +100,8 @@ func testAddons(c *cluster) {
 	c.deploy()
 	since := time.Now()
 	own := []string{"kube-vip", "kube-vip-cloud-provider"}
-	c.expectApplied(append(own, "addon-apps", "addon-whoami", "addon-cert-manager", "addon-composed", "addon-decomposed"), "controller")
+	c.expectApplied(append(own, "addon-apps", "addon-whoami", "addon-cert-manager", "addon-composed", "addon-decomposed", "addon-dns-token"), "controller")
+	expectToken(firstToken)
 	c.kubectl("-n", "apps", "get", "limitrange/defaults", "deployment/whoami", "service/whoami")
 	c.expect("the chart", system("helmchart/cert-manager", "{.spec.chart} {.spec.version} {.spec.targetNamespace}"), "cert-manager v1.18.2 cert-manager")
 	c.expect("the chart's values", strings.Fields(system("helmchart/cert-manager", "{.spec.valuesContent}")), "[crds: enabled: true]")
@@ -106,9 +119,12 @@ func testAddons(c *cluster) {
 	c.edit(`
 controllers: {count: 2}
 network: {loadBalancerRange: 192.0.2.200-192.0.2.230}
-addons: {whoami: null, decomposed: null, cert-manager: {chart: {version: v1.19.1, values: {note: %q}}}}`, awkwardText)
+addons: {whoami: null, decomposed: null, cert-manager: {chart: {version: v1.19.1, values: null, valuesFile: values.yaml}}}`)
+	c.Write("values.yaml", fmt.Sprintf("\ufeffnote: %q\r\n", awkwardText))
+	c.Site = c.WithEnv("TF_VAR_dns_token=" + secondToken)
 	c.apply()
-	c.expectApplied(append(own, "addon-apps", "addon-cert-manager", "addon-composed"), "controller", "controller2")
+	c.expectApplied(append(own, "addon-apps", "addon-cert-manager", "addon-composed", "addon-dns-token"), "controller", "controller2")
+	expectToken(secondToken)
 	c.expectGone("apps", "deployment/whoami", "service/whoami")
 	c.expectGone("default", "configmap/decomposed")
 	c.expect("the new range", system("configmap/kubevip", "{.data.range-global}"), "192.0.2.200-192.0.2.230")
@@ -125,7 +141,7 @@ addons: {whoami: null, decomposed: null, cert-manager: {chart: {version: v1.19.1
 	c.expectApplied(own, "controller", "controller2")
 	c.expectGone("kube-system", "helmchart/cert-manager")
 	c.expectGone("default", "configmap/composed")
-	c.expectGone("apps", "limitrange/defaults")
+	c.expectGone("apps", "limitrange/defaults", "secret/dns-token")
 	c.expect("restarts", c.restarted(since, "controller", "controller2"), "[]")
 	c.expectWhole("controller", "controller2")
 }

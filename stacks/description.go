@@ -140,6 +140,9 @@ func (d *Description) anchorFiles(folder string) {
 	}
 	for key, addon := range d.Addons {
 		addon.File = anchored(addon.File)
+		if addon.Chart != nil {
+			addon.Chart.ValuesFile = anchored(addon.Chart.ValuesFile)
+		}
 		d.Addons[key] = addon
 	}
 	levels := []spec.OS{d.OS}

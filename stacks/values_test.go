@@ -62,7 +62,8 @@ var featured = threeControllers.
 	with("settings: {}", "settings: {flannel-backend: none}\n  download: {images: true, sha256: {k3s: "+checksum+", k3s-airgap-images-amd64.tar.zst: "+checksum+"}}",
 		"gateway: 192.0.2.1", "gateway: 192.0.2.1, vip: 192.0.2.10",
 		"{sizeGiB: 100}]", "{sizeGiB: 100, mount: /srv}], labels: {a: b}, taints: ['a=b:NoSchedule']").
-	adding("addons: {plain: {manifest: " + strconv.Quote(awkwardManifest) + "}, decomposed: {manifest: " + strconv.Quote(decomposedManifest) + "}}").
+	adding("addons: {plain: {manifest: " + strconv.Quote(awkwardManifest) + "}, decomposed: {manifest: " + strconv.Quote(decomposedManifest) + "}, " +
+		"login: {secret: {namespace: default, variables: {password: password}}}}").
 	adding("backups: {s3: {bucket: snapshots}, restore: etcd-snapshot-1}").
 	adding("registries: {docker.io: {username: k3s, passwordVariable: password}}").
 	adding("os: {packages: [a], modules: [a], sysctls: {vm.a: 1}, commands: [" + strconv.Quote(awkward) + "], " +
@@ -133,6 +134,20 @@ func TestAwkwardTextSurvivesAnUpload(t *testing.T) {
 		if got := readInShell(t, run.Steps[i], run.Steps[i-1].Content, "upload=.ssh/cdk3s-values\nreceive\n"+command, "value", "receive"); got != want {
 			t.Errorf("%s: got %q, want %q", command, got, want)
 		}
+	}
+}
+
+func TestOnlyControllersGetAnAddonsSecret(t *testing.T) {
+	run := featured.built(t)
+	upload := func(address string, step scripts.Step) string {
+		return valuesOf(t, run.Steps[findStep(t, run, address, step)-1])["addon/cdk3s-addon-login"]
+	}
+	_, encoded, _ := strings.Cut(upload(`terraform_data.k3s_prepare["controller"]`, scripts.Prepare), "name: 'login', namespace: 'default'}\ntype: 'Opaque'\ndata:\n  'password': '")
+	if got, err := base64.StdEncoding.DecodeString(strings.TrimSuffix(encoded, "'\n")); err != nil || !strings.Contains(string(got), hcltest.Secret) {
+		t.Errorf("got %q, %v", got, err)
+	}
+	if got := upload(`terraform_data.k3s_worker["app1"]`, scripts.Install); got != "" {
+		t.Errorf("a worker got %q", got)
 	}
 }
 

@@ -14,6 +14,8 @@ type content struct {
 	charts []chartUse
 	// marks give away a product: charts' and workloads' names, kinds, API groups.
 	marks []string
+	// namespaces are those that it makes.
+	namespaces []string
 	// onHostNetwork is set for a workload that can start with no pod network.
 	onHostNetwork bool
 	// localTraffic is set for a Service that sends traffic to no other node.
@@ -48,6 +50,11 @@ func (c *content) addObject(field string, root *yaml.Node) {
 	switch kind {
 	case "HelmChart":
 		c.addChart(field, at(root, "spec", "chart").Value, at(root, "spec", "valuesContent").Value, isTrue(at(root, "spec", "bootstrap")))
+		if isTrue(at(root, "spec", "createNamespace")) {
+			c.namespaces = append(c.namespaces, at(root, "spec", "targetNamespace").Value)
+		}
+	case "Namespace":
+		c.namespaces = append(c.namespaces, at(root, "metadata", "name").Value)
 	case "HelmChartConfig":
 		c.localTraffic = c.localTraffic || localPolicy.MatchString(at(root, "spec", "valuesContent").Value)
 	case "Service":

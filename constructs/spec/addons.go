@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
@@ -45,24 +44,35 @@ func (c *checker) resolveAddons() map[string]Addon {
 		c.checkAddonName(field, name, addon)
 		found := &content{}
 		c.contents[name] = found
-		switch manifest, file, chart := addon.Manifest != "", addon.File != "", addon.Chart != nil; {
-		case manifest && !file && !chart:
+		switch {
+		case countSet(addon.Manifest != "", addon.File != "", addon.Chart != nil, addon.Secret != nil) != 1:
+			c.Errorf(field, "set exactly one of manifest, file, chart and secret")
+		case addon.Manifest != "":
 			found.unknown = !c.checkManifest(field+".manifest", "the manifest", addon.Manifest, found)
-		case file && !manifest && !chart:
+		case addon.File != "":
 			text, read := c.readFile(field+".file", addon.File, largestManifestMiB)
 			found.unknown = !read || !c.checkManifest(field+".file", usertext.Quote(addon.File), text, found)
 			addons[name] = Addon{Manifest: text}
-		case chart && !manifest && !file:
+		case addon.Chart != nil:
 			c.checkChart(field+".chart", *addon.Chart)
-			found.addChart(field+".chart", addon.Chart.Name, addon.Chart.Values, addon.Chart.Bootstrap)
-			filled := *addon.Chart
-			filled.Namespace = cmp.Or(filled.Namespace, name)
-			addons[name] = Addon{Chart: &filled}
+			chart := *addon.Chart
+			chart.Namespace, chart.Values, chart.ValuesFile = cmp.Or(chart.Namespace, name), c.chartValues(field+".chart", chart), ""
+			found.addChart(field+".chart", chart.Name, chart.Values, chart.Bootstrap)
+			found.namespaces = append(found.namespaces, chart.Namespace)
+			addons[name] = Addon{Chart: &chart}
 		default:
-			c.Errorf(field, "set exactly one of manifest, file and chart")
+			c.checkSecret(field+".secret", *addon.Secret)
+			secret := *addon.Secret
+			secret.Name, secret.Type = cmp.Or(secret.Name, name), cmp.Or(secret.Type, "Opaque")
+			addons[name] = Addon{Secret: &secret}
 		}
 	}
+	c.checkSecretPlaces(addons)
 	return addons
+}
+
+func countSet(areSet ...bool) int {
+	return len(slices.DeleteFunc(areSet, func(isSet bool) bool { return !isSet }))
 }
 
 func (c *checker) checkAddonName(field, name string, addon Addon) {
@@ -77,23 +87,6 @@ func (c *checker) checkAddonName(field, name string, addon Addon) {
 	}
 }
 
-func (c *checker) readFile(field, file string, limitMiB int64) (text string, ok bool) {
-	if !c.Expect(!tf.HasToken(file) && !strings.Contains(file, "://"), field, file, "the path of a local file") {
-		return "", false
-	}
-	data, err := usertext.ReadFile(file, limitMiB)
-	text, quoted := string(data), usertext.Quote(file)
-	switch {
-	case err != nil:
-		c.Errorf(field, "cannot read %s: %v; name a file with the text", quoted, err)
-	case usertext.LooksLikeToken(text):
-		c.Errorf(field, "%s holds text that CDKTF would take for one of its tokens; remove that text", quoted)
-	default:
-		return text, true
-	}
-	return text, false
-}
-
 // object is what every Kubernetes object must have.
 type object struct {
 	APIVersion string `yaml:"apiVersion"`
@@ -105,7 +98,7 @@ type object struct {
 
 // checkManifest adds the objects to found, and reports whether it read them all.
 func (c *checker) checkManifest(field, source, text string, found *content) bool {
-	if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
+	if !isUTF8Text(text) {
 		c.Errorf(field, "%s is not UTF-8 text; save it as UTF-8", source)
 		return false
 	}
@@ -189,9 +182,28 @@ func (c *checker) checkChart(field string, chart Chart) {
 	if chart.Namespace != "" {
 		c.ExpectText(isLabel(chart.Namespace), field+".namespace", chart.Namespace, "at most 63 lower-case letters, digits and inner hyphens")
 	}
-	if flaw := flawOfValues(chart.Values); flaw != "" && !tf.HasToken(chart.Values) {
-		c.Errorf(field+".values", "this is not a YAML mapping (%s); write the values as in a values.yaml", flaw)
+}
+
+// chartValues checks a chart's values, and returns their text.
+func (c *checker) chartValues(parent string, chart Chart) string {
+	field, text := parent+".values", chart.Values
+	if chart.ValuesFile != "" {
+		if field = parent + ".valuesFile"; text != "" {
+			c.Errorf(field, "values is set too; move those into the file")
+			return ""
+		}
+		var read bool
+		if text, read = c.readFile(field, chart.ValuesFile, largestFileMiB); !read {
+			return ""
+		}
+		text = unixText(text)
 	}
+	if !isUTF8Text(text) {
+		c.Errorf(field, "this is not UTF-8 text; save it as UTF-8")
+	} else if flaw := flawOfValues(text); flaw != "" && !tf.HasToken(text) {
+		c.Errorf(field, "this is not a YAML mapping (%s); write the values as in a values.yaml", flaw)
+	}
+	return text
 }
 
 // flawOfValues does not decode into a map, for which the library compares each

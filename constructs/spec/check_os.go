@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/cdk3s/cdk3s/internal/describe"
 	"github.com/cdk3s/cdk3s/internal/describe/usertext"
@@ -83,7 +82,7 @@ func (c *checker) checkFilePath(field, name string) {
 }
 
 func (c *checker) checkFile(field string, file File) File {
-	if sources := slices.DeleteFunc([]string{file.Content, file.File, file.Variable}, func(text string) bool { return text == "" }); len(sources) != 1 {
+	if countSet(file.Content != "", file.File != "", file.Variable != "") != 1 {
 		c.Errorf(field, `set exactly one of content, file and variable; for a blank file, content: "\n" will do`)
 		return File{}
 	}
@@ -94,10 +93,10 @@ func (c *checker) checkFile(field string, file File) File {
 	if file.File != "" {
 		text, _ := c.readFile(field+".file", file.File, largestFileMiB)
 		// As Windows saves it, a script would not run.
-		file.Content = strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")
+		file.Content = unixText(text)
 	}
 	switch {
-	case !utf8.ValidString(file.Content) || strings.ContainsRune(file.Content, 0):
+	case !isUTF8Text(file.Content):
 		c.Errorf(field, "this is not UTF-8 text; save it as UTF-8, or fetch it with os.commands")
 	case len(file.Content) > largestFileMiB<<20:
 		c.Errorf(field, "the text passes the limit of %d MiB; fetch it with os.commands", largestFileMiB)

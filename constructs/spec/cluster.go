@@ -26,8 +26,8 @@ type Cluster struct {
 	Workers map[string]Pool `yaml:"workers,omitempty"`
 	// OS is what every node's operating system gets before k3s starts.
 	OS OS `yaml:"os,omitempty"`
-	// Addons are manifests and Helm charts that k3s keeps applied, by name.
-	// Removing one removes it from the cluster.
+	// Addons are manifests, Helm charts and Secrets that k3s keeps applied, by
+	// name. Removing one removes it from the cluster.
 	Addons map[string]Addon `yaml:"addons,omitempty"`
 	// Backups are the scheduled etcd snapshots, and the restore from one.
 	Backups Backups `yaml:"backups,omitempty"`

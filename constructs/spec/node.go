@@ -3,7 +3,7 @@ package spec
 // Resolved is a description with its defaults filled in and its nodes listed.
 type Resolved struct {
 	// Cluster has every cluster-wide default, and each add-on's file read
-	// into its manifest. Its pools stay as they were written.
+	// into its manifest or its values. Its pools stay as they were written.
 	Cluster Cluster
 	// Nodes lists the controllers, then each worker pool by name, in the
 	// order of their numbers.

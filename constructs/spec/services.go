@@ -1,7 +1,7 @@
 package spec
 
-// Addon is a manifest or a Helm chart that k3s keeps applied. Set one of
-// manifest, file and chart.
+// Addon is a manifest, a Helm chart or a Secret that k3s keeps applied. Set one
+// of manifest, file, chart and secret.
 type Addon struct {
 	// Manifest is Kubernetes YAML, with one or more objects.
 	Manifest string `yaml:"manifest,omitempty"`
@@ -10,6 +10,21 @@ type Addon struct {
 	File string `yaml:"file,omitempty"`
 	// Chart is a Helm chart.
 	Chart *Chart `yaml:"chart,omitempty"`
+	// Secret is a Secret whose values come from sensitive variables.
+	Secret *Secret `yaml:"secret,omitempty"`
+}
+
+// Secret is a Kubernetes Secret. Its values are in neither cdk.tf.json nor the state.
+type Secret struct {
+	// Name is its name. Default: the add-on's.
+	Name string `yaml:"name,omitempty"`
+	// Namespace is where it goes, once that exists. Required.
+	Namespace string `yaml:"namespace"`
+	// Type is its type, such as kubernetes.io/tls. Default Opaque.
+	Type string `yaml:"type,omitempty"`
+	// Variables has, for each of its keys, the name of the sensitive Terraform
+	// variable with the value. Required.
+	Variables map[string]string `yaml:"variables"`
 }
 
 // Chart is a Helm chart that k3s's Helm controller installs. A failed upgrade
@@ -27,6 +42,9 @@ type Chart struct {
 	// Values is the chart's values as YAML text. The description also takes a
 	// mapping here.
 	Values string `yaml:"values,omitempty" text:"yaml"`
+	// ValuesFile is a file with the values, in place of values. It is read at
+	// synth, as an add-on's file is.
+	ValuesFile string `yaml:"valuesFile,omitempty"`
 	// Bootstrap installs the chart from a controller even while no node is
 	// Ready, as a CNI or a cloud controller needs. Default false.
 	Bootstrap bool `yaml:"bootstrap,omitempty"`

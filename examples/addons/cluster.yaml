@@ -1,4 +1,4 @@
-# Manifests, a Helm chart, and addresses for LoadBalancer Services.
+# Manifests, a Helm chart, a Secret, and addresses for LoadBalancer Services.
 # See docs/addons.md.
 name: k3s
 
@@ -48,3 +48,6 @@ addons:
       values:
         crds:
           enabled: true
+  dns-token:
+    # Give the value as TF_VAR_dns_token.
+    secret: {namespace: apps, variables: {api-token: dns_token}}

@@ -73,6 +73,9 @@ func NewEntry(cluster spec.Cluster, path, prefix, maker, vmType string) Entry {
 		}
 		entry.Addons[file] = addon
 	}
+	for file := range addons.Secrets(cluster) {
+		entry.Addons[file] = Addon{}
+	}
 	return entry
 }
 

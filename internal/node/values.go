@@ -162,6 +162,9 @@ func manifests(c *Cluster) Values {
 			values["addon/"+name] = tf.Text(manifest)
 		}
 	}
+	for name, secret := range addons.Secrets(c.Cluster) {
+		values["addon/"+name] = addons.SecretManifest(secret, c.Variable)
+	}
 	return values
 }
 

@@ -24,16 +24,19 @@ var (
 	cloudProvider     = template.Must(template.New("cloud-provider").Parse(cloudProviderText))
 )
 
-// Manifests returns the plain text of each manifest of a resolved cluster, by
-// its file's base name. CDKTF tokens in the text stay intact.
+// usersStart starts the name of the file of each of the user's add-ons.
+const usersStart = "cdk3s-addon-"
+
+// Manifests returns the plain text of each manifest of a resolved cluster but the
+// Secrets, by its file's base name. CDKTF tokens in the text stay intact.
 func Manifests(c spec.Cluster) map[string]string {
 	manifests := make(map[string]string, len(c.Addons)+2)
 	for name, addon := range c.Addons {
-		text := addon.Manifest
 		if addon.Chart != nil {
-			text = helmChart(name, *addon.Chart, c.K3s.Version)
+			manifests[usersStart+name] = helmChart(name, *addon.Chart, c.K3s.Version)
+		} else if addon.Secret == nil {
+			manifests[usersStart+name] = addon.Manifest
 		}
-		manifests["cdk3s-addon-"+name] = text
 	}
 	if c.Network.VIP != "" || c.Network.LoadBalancerRange != "" {
 		manifests["cdk3s-kube-vip"] = render(kubeVIP, c.Network)
