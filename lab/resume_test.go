@@ -11,6 +11,7 @@ import (
 // description states, plus the time for all that comes before.
 func (c *cluster) expectFailureWithin(stated time.Duration, parts ...string) {
 	c.t.Helper()
+	c.synth()
 	started := time.Now()
 	c.expectText(c.fails("apply"), parts...)
 	if took := time.Since(started); took > stated+90*time.Second {

@@ -130,7 +130,7 @@ func (g *Guest) nspawn() *exec.Cmd {
 		args = append(args, "--bind-ro="+program+":/opt/lab/bin/"+filepath.Base(program))
 	}
 	cmd := exec.Command("systemd-nspawn", append(args, "/bin/sh", "/usr/lib/lab/init.sh")...)
-	cmd.Env = []string{"SYSTEMD_NSPAWN_UNIFIED_HIERARCHY=1", "SYSTEMD_NSPAWN_LOCK=0"}
+	cmd.Env = []string{"SYSTEMD_NSPAWN_UNIFIED_HIERARCHY=1", "SYSTEMD_NSPAWN_LOCK=0", "SYSTEMD_NSPAWN_API_VFS_WRITABLE=network"}
 	return cmd
 }
 
