@@ -43,9 +43,11 @@ func testDestroy(c *cluster) {
 	c.trying("operations: {abandon: true}", func() { c.destroy() })
 	expectGone()
 
-	c.step("one whose first deploy never got SSH goes unasked")
+	c.step("so does one whose first deploy never got SSH")
 	c.Check(c.Proxmox.Silence("k3s-controller", true))
 	c.expectText(lastError(c.fails("apply")), `k3s_contact["controller"]`, "timeout")
+	c.expectText(lastError(c.fails("destroy")), remedy)
+	c.edit("operations: {abandon: true}")
 	c.destroy()
 	expectGone()
 }

@@ -144,7 +144,7 @@ func TestTelmateLeavesFreeSlotsAlone(t *testing.T) {
 }
 
 // Terraform destroys a resource only after those that depend on it.
-func TestARefusedDepartureKeepsTheDisksWitness(t *testing.T) {
+func TestARefusedDepartureKeepsTheDisksWitnessAndTheRelease(t *testing.T) {
 	var stack struct {
 		Resource map[string]map[string]struct {
 			DependsOn []string `json:"depends_on"`
@@ -154,7 +154,13 @@ func TestARefusedDepartureKeepsTheDisksWitness(t *testing.T) {
 		t.Fatal(err)
 	}
 	data := stack.Resource["terraform_data"]
-	if !slices.Contains(data["k3s_leave_controller"].DependsOn, appWitness) || !slices.Contains(data["k3s_leave_worker"].DependsOn, "terraform_data.k3s_leave_controller") {
-		t.Errorf("the departures wait for %v and %v", data["k3s_leave_controller"], data["k3s_leave_worker"])
+	for _, order := range [][2]string{
+		{"k3s_leave_controller", appWitness},
+		{"k3s_leave_controller", "terraform_data.k3s_release"},
+		{"k3s_leave_worker", "terraform_data.k3s_leave_controller"},
+	} {
+		if got := data[order[0]].DependsOn; !slices.Contains(got, order[1]) {
+			t.Errorf("%s depends on %v, and not on %s", order[0], got, order[1])
+		}
 	}
 }

@@ -61,7 +61,7 @@ func TestOnlyAFirstContactGoesUnchecked(t *testing.T) {
 		"born skipped":   {skippingWorker.built(t), built, "contact@controller"},
 		"then reached":   {after(skippingWorker.built(t).State, onTelmate), built, "contact@app1"},
 		"and again":      {after(skippingWorker.built(t).State, onTelmate, skippingWorker, onTelmate), built, ""},
-		"the only one's": {built.State.Destroy(t, onTelmate.stack(t)), built, "release@controller"},
+		"the only one's": {built.State.Destroy(t, onTelmate.stack(t)), built, "release@controller release@controller"},
 	} {
 		if got := unchecked(t, c.run, c.keys); got != c.want {
 			t.Errorf("%s: got [%s], want [%s]", name, got, c.want)

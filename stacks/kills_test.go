@@ -81,23 +81,24 @@ func TestANodeIsToldItsVMsMACAddress(t *testing.T) {
 }
 
 func TestOnlyTheOnlyControllersVMAsksBeforeItGoes(t *testing.T) {
+	const remedy = ` terraform_data.k3s_release["if no controller answers, set operations.abandon: true"]@192.0.2.11`
 	for name, c := range map[string]struct {
 		built, destroyed variant
 		want             string
 	}{
-		"Telmate":           {onTelmate, onTelmate, "proxmox_vm_qemu.controller@192.0.2.11"},
-		"bpg":               {onBPG, onBPG, "proxmox_virtual_environment_vm.controller@192.0.2.11"},
-		"an edited address": {onTelmate, onTelmate.with(otherAddresses...), "proxmox_vm_qemu.controller@192.0.2.11"},
+		"Telmate":           {onTelmate, onTelmate, "proxmox_vm_qemu.controller@192.0.2.11" + remedy},
+		"bpg":               {onBPG, onBPG, "proxmox_virtual_environment_vm.controller@192.0.2.11" + remedy},
+		"an edited address": {onTelmate, onTelmate.with(otherAddresses...), "proxmox_vm_qemu.controller@192.0.2.11" + remedy},
 		"three":             {threeControllers, threeControllers, ""},
 		"abandoned":         {onTelmate, abandoning, ""},
 	} {
-		var got string
+		var asks []string
 		for _, step := range c.built.built(t).State.Destroy(t, c.destroyed.stack(t)).Steps {
 			if valuesOf(t, step)["step"] == string(scripts.Release) {
-				got += step.Address + "@" + step.Host
+				asks = append(asks, step.Address+"@"+step.Host)
 			}
 		}
-		if got != c.want {
+		if got := strings.Join(asks, " "); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}

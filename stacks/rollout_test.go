@@ -18,7 +18,7 @@ func departures(t *testing.T, run hcltest.Run) map[string]string {
 	steps := map[string]string{}
 	for _, step := range run.Steps {
 		if step.OnDestroy && strings.HasPrefix(step.Address, "terraform_data.") && step.Host != "" {
-			who := "teardown"
+			who, _, _ := strings.Cut(strings.TrimPrefix(step.Address, "terraform_data.k3s_"), "[")
 			if strings.HasPrefix(step.Address, "terraform_data.k3s_leave_") {
 				who = strings.Split(step.Address, `"`)[1]
 			}

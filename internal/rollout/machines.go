@@ -2,14 +2,10 @@ package rollout
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/cdk3s/cdk3s/constructs/machine"
 	"github.com/cdk3s/cdk3s/constructs/spec"
-	"github.com/cdk3s/cdk3s/internal/node"
-	"github.com/cdk3s/cdk3s/internal/node/scripts"
 	"github.com/cdk3s/cdk3s/internal/tf"
-	"github.com/cdk3s/cdk3s/internal/tf/tfblocks"
 )
 
 // addMachines orders the VMs. A later phase waits for a node's VM by reading
@@ -47,6 +43,8 @@ func (r *Rollout) addMachines(p phase) error {
 	var added addedPhase
 	if onProxmox(r) {
 		added.addresses = r.addDiskWitnesses()
+	}
+	if guardsOnlyController(r) {
 		r.guardOnlyController()
 	}
 	for _, address := range group.Needs {
@@ -58,17 +56,3 @@ func (r *Rollout) addMachines(p phase) error {
 
 // eachMachine changes when the VM of the node each.key is replaced.
 func (r *Rollout) eachMachine() tf.Expr { return r.Exprf("local.@machines[each.key]") }
-
-// guardOnlyController lets the VM itself refuse to go, since -target passes over
-// every other resource. With several controllers it could not: a dead one must
-// be able to go, and in a destroy no other is sure to answer for it.
-func (r *Rollout) guardOnlyController() {
-	if len(r.With(node.Controller)) > 1 || r.Operations.Abandon || len(r.loginTokens()) > 0 {
-		return
-	}
-	vm := r.Machines[slices.IndexFunc(r.Machines, machine.Machine.IsController)]
-	// A VM has nowhere to keep its host key. This login sends nothing but the question.
-	to := host{address: tf.Exprf("try(%s, %s)", r.Proxmox.Address, tf.Text(vm.Address))}
-	release := r.runAlone(scripts.Release, to, tf.Exprf("{hostname = %s}", tf.Text(vm.Hostname)))
-	tfblocks.AddGuards(r.scope, "release", map[tf.Address]tfblocks.Guard{tf.Address(vm.ResourceAddress): {Resource: vm.Resource, Provisioners: tf.OnDestroy(release)}})
-}

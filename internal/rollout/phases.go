@@ -23,6 +23,7 @@ var phases = []phase{
 	{name: "secrets", body: (*Rollout).secrets, after: names{"rotation"}, isConstruct: true},
 
 	{name: machines, after: names{"pins", "disk_sizes", "disk_check", "secrets"}},
+	{name: "release", body: (*Rollout).release, only: guardsOnlyController},
 
 	// From here on, every login checks the node's host key.
 	{name: "contact", body: (*Rollout).contact, after: names{machines}},
@@ -33,7 +34,7 @@ var phases = []phase{
 	// so that none leaves through one that is on its way out. No node joins
 	// before they exist, or a failed apply and a revert would destroy etcd
 	// members without removing them.
-	{name: "leave_controller", body: leave(node.Controller), after: names{machines, "known"}},
+	{name: "leave_controller", body: leave(node.Controller), after: names{machines, "release", "known"}},
 	{name: "leave_worker", body: leave(node.Worker), after: names{"leave_controller"}},
 	{name: "teardown", body: (*Rollout).teardown, after: names{"leave_controller", "leave_worker"}, mark: teardownMark},
 
