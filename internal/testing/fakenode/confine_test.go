@@ -10,12 +10,12 @@ import (
 
 func TestCheckFindsWhatWouldLeaveTheNode(t *testing.T) {
 	for script, want := range map[string]string{
-		`rm -f /opt/file`:                    "the path /opt/file",
-		`echo 1 >"/opt/sys/$name"`:           "the path /opt/sys/",
-		`folder='/opt/etc'`:                  "the path /opt/etc",
-		`cat "${file:-/opt/file}"`:           "the path /opt/file",
-		`false && x=$(wget -q 2>/dev/null)`:  "wget is no",
-		`within() { :; }; within 5 insmod`: "insmod is no",
+		`rm -f /opt/file`:                   "the path /opt/file",
+		`echo 1 >"/opt/sys/$name"`:          "the path /opt/sys/",
+		`folder='/opt/etc'`:                 "the path /opt/etc",
+		`cat "${file:-/opt/file}"`:          "the path /opt/file",
+		`false && x=$(wget -q 2>/dev/null)`: "wget is no",
+		`within() { :; }; within 5 insmod`:  "insmod is no",
 	} {
 		if err := Check(script); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", script, err, want)

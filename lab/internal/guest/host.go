@@ -25,7 +25,7 @@ var rootfs embed.FS
 const maskedUnits = `apt-daily.timer apt-daily-upgrade.timer dpkg-db-backup.timer e2scrub_all.timer
 	e2scrub_reap.service fstrim.timer systemd-tmpfiles-clean.timer getty.target systemd-logind.service
 	systemd-update-utmp.service systemd-update-utmp-runlevel.service systemd-sysusers.service
-	systemd-sysctl.service systemd-remount-fs.service systemd-network-generator.service
+	systemd-remount-fs.service systemd-network-generator.service
 	systemd-machine-id-commit.service systemd-firstboot.service dev-hugepages.mount networking.service
 	cloud-init-local.service cloud-config.service cloud-final.service cloud-init-hotplugd.socket
 	cloud-init-main.service cloud-init-network.service systemd-journald-audit.socket ldconfig.service
