@@ -7,8 +7,8 @@ package scripts
 
 import (
 	"embed"
-	"regexp"
 	"slices"
+	"strings"
 )
 
 //go:embed lib steps
@@ -61,11 +61,6 @@ type Part struct {
 	Name, Text string
 }
 
-var (
-	sourceLine = regexp.MustCompile(`(?m)^\. ([a-z-]+)\.sh\n`)
-	idleLine   = regexp.MustCompile(`(?m)^\t*(# .*)?\n`)
-)
-
 // Parts returns the step's files in the order that they must run in.
 func (s Step) Parts() []Part {
 	return appendWithSources(nil, "steps/"+string(s))
@@ -79,10 +74,14 @@ func appendWithSources(parts []Part, name string) []Part {
 	if err != nil {
 		panic(err) // The names are constants of this package.
 	}
-	text := string(content)
-	for _, source := range sourceLine.FindAllStringSubmatch(text, -1) {
-		parts = appendWithSources(parts, "lib/"+source[1])
+	var text strings.Builder
+	for line := range strings.Lines(string(content)) {
+		unindented := strings.TrimLeft(line, "\t")
+		if source, isSource := strings.CutPrefix(line, ". "); isSource {
+			parts = appendWithSources(parts, "lib/"+strings.TrimSuffix(source, ".sh\n"))
+		} else if unindented != "\n" && !strings.HasPrefix(unindented, "# ") {
+			text.WriteString(line)
+		}
 	}
-	text = idleLine.ReplaceAllString(sourceLine.ReplaceAllString(text, ""), "")
-	return append(parts, Part{Name: name, Text: text})
+	return append(parts, Part{Name: name, Text: text.String()})
 }
