@@ -272,7 +272,7 @@ func TestCommandClonesFourAtATime(t *testing.T) {
 	}}), "bpg")
 	c.edit("{proxmox: {hosts: [pve], templates: null, template: 9000, storage: shared}, ssh: {timeoutSeconds: 1}, workers: {app: {count: 5, firstAddress: 192.0.2.20}}}")
 	// With nothing inside the VMs, the first login ends the apply.
-	c.expectText(c.cdk3sFails("apply", "--yes"), "controller: it does not answer on SSH")
+	c.expectText(c.cdk3sFails("apply", "--yes"), "app1: it does not answer on SSH", "Nor do app2, app3, app4, app5, controller.")
 	c.expect("the VMs", len(c.Proxmox.VMs()), 6)
 	c.expect("a clone gave up", strings.Contains(c.Read("cdktf.out/stacks/k3s/cdk3s.log"), "lock request timeout"), false)
 }

@@ -278,3 +278,13 @@ Once that is mended, run this again: it goes on where it stopped. Terraform's lo
 		t.Error("an error of another kind is lost")
 	}
 }
+
+func TestEverySilentNodeIsNamed(t *testing.T) {
+	s := newScene(t)
+	p := &Project{Clusters: []*Cluster{s.Cluster}, terraform: &tfrun.Terraform{}}
+	failure := &tfrun.Failure{}
+	for _, host := range []string{"99", "12", "98", "11", "97", "12", "96"} {
+		failure.Errors = append(failure.Errors, tfrun.Diagnostic{Summary: "file provisioner error", Detail: "dial tcp 192.0.2." + host + ":22: no route to host"})
+	}
+	expectText(t, "the failure", p.explain(t.Context(), failure, p.newWatch(&Plan{})), "Nor do 192.0.2.97, 192.0.2.98, 192.0.2.99, controller, controller2.")
+}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -76,13 +77,19 @@ func (p *Project) explain(ctx context.Context, err error, w *watch) error {
 	if !failed {
 		return err
 	}
-	var causes, followers []string
+	var causes, followers, silent []string
 	for _, diagnostic := range failure.Errors {
-		if text := p.explainOne(ctx, diagnostic, w); strings.Contains(text, "not started, because") {
+		switch text := p.explainOne(ctx, diagnostic, w); {
+		case strings.Contains(text, "not started, because"):
 			followers = append(followers, text)
-		} else if !slices.Contains(causes, text) {
+		case strings.Contains(text, isSilent):
+			silent = append(silent, text)
+		case !slices.Contains(causes, text):
 			causes = append(causes, text)
 		}
+	}
+	if len(silent) > 0 {
+		causes = slices.Insert(causes, min(len(causes), 1), asOneCause(silent))
 	}
 	if len(causes) == 0 {
 		causes = followers[:1]
@@ -96,6 +103,23 @@ func (p *Project) explain(ctx context.Context, err error, w *watch) error {
 		then = "Once that is mended, run this again: it goes on where it stopped."
 	}
 	return fmt.Errorf("%s\n\n%s Terraform's log is %s", strings.Join(causes, "\n\n"), then, p.terraform.Log)
+}
+
+const isSilent = ": it does not answer on SSH"
+
+// asOneCause names every silent node, however many there are, and in a fixed order.
+func asOneCause(silent []string) string {
+	texts := map[string]string{}
+	for _, text := range silent {
+		name, _, _ := strings.Cut(text, isSilent)
+		texts[name] = text
+	}
+	names := slices.Sorted(maps.Keys(texts))
+	if len(names) == 1 {
+		return texts[names[0]]
+	}
+	return fmt.Sprintf("%s\n  Nor do %s. Where many are silent, check the network section, ssh.user and the SSH key first",
+		texts[names[0]], strings.Join(names[1:], ", "))
 }
 
 var (
@@ -122,7 +146,7 @@ func (p *Project) explainOne(ctx context.Context, diagnostic tfrun.Diagnostic, w
 	case hasOtherKey && c != nil:
 		return name + ": " + c.otherHostKey(n.Name, n.Address)
 	case cause == "" && !strings.Contains(diagnostic.Detail, "Process exited"):
-		return fmt.Sprintf("%s: it does not answer on SSH (%s). If it is dead, set operations.skip: [%[1]s], or run: cdk3s replace %[1]s. "+
+		return fmt.Sprintf("%s"+isSilent+" (%s). If it is dead, set operations.skip: [%[1]s], or run: cdk3s replace %[1]s. "+
 			"To destroy a cluster whose controllers are all dead, set operations.abandon: true", name, diagnostic.Detail)
 	case cause == "":
 		cause = "its step ended without saying why"

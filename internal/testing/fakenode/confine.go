@@ -19,7 +19,7 @@ var harmless = strings.Fields(`awk base64 cat chmod cmp cp cut find flock grep h
 	readlink rm sed seq sha256sum sort tail timeout touch tr wc`)
 
 var builtins = strings.Fields(`. : [ break cd command continue echo eval exec exit export false printf read return
-	set shift test trap true umask`)
+	set shift test trap true umask unset`)
 
 // wrappers run another command, whose name is the argument with this number.
 var wrappers = map[string]int{"as_admin": 2, "exec": 1, "logged": 1, "timeout": 2, "with_applied": 1, "within": 2}

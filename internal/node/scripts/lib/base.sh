@@ -11,13 +11,23 @@ state=/var/lib/cdk3s
 data=/var/lib/rancher/k3s
 etc=/etc/rancher/k3s
 # An adopted machine's name may have capitals or a domain.
-short_name() { uname -n | cut -d. -f1 | tr '[:upper:]' '[:lower:]'; }
+short_name() { uname -n | sed 's/\..*//; y/ABCDEFGHIJKLMNOPQRSTUVWXYZ/abcdefghijklmnopqrstuvwxyz/'; }
 is_here() { [ "$here" = "${hostname%%.*}" ]; }
 here=$(short_name)
 
+newline='
+'
+# A step reads dozens of values, and a program to search them would cost much of its time.
 value() {
-	case $1 in *.*) set -- "$(printf '%s' "$1" | sed 's/\./[.]/g')" ;; esac
-	printf '%s\n' "${values:?}" | sed -n "s|^$1 ||p" | base64 -d
+	set -f
+	IFS=$newline
+	# shellcheck disable=SC2086
+	set -- "$1 " ${values:?}
+	set +f
+	unset IFS
+	for value_line; do
+		case $value_line in "$1"?*) printf '%s\n' "${value_line#"$1"}" | base64 -d || return ;; esac
+	done
 }
 say() { printf '%s: %s: %s\n' "$hostname" "$step" "$*"; }
 fail() {

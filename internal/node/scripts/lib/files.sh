@@ -6,6 +6,9 @@
 # names FOLDER lists the values whose name starts with FOLDER/.
 names() { printf '%s\n' "$values" | sed -n "s|^$1/\([^ ]*\) .*|\1|p"; }
 
+# has_value NAME, also an empty one.
+has_value() { case $newline$values in *"$newline$1 "*) ;; *) return 1 ;; esac; }
+
 # Their names are their paths below this.
 root=${etc%etc/*}
 
@@ -52,14 +55,14 @@ remove_file() {
 # write_files SET OTHER leaves alone a file that the other set has. One that has
 # become a k3s-file stays an os-file too, or the way back from a failed start would remove it.
 write_files() {
-	[ -n "$(names "$1")" ] || [ -e "$state/$1" ] || return 0
-	touch "$state/$1"
 	kept=$(names "$1")
+	[ -n "$kept" ] || [ -e "$state/$1" ] || return 0
+	touch "$state/$1"
 	for name in $kept; do write_file "$1" "$name"; done
 	while read -r name; do
-		if [ -z "$name" ] || names "$1" | grep -qxF "$name"; then
+		if [ -z "$name" ] || has_value "$1/$name"; then
 			continue
-		elif [ "$1" = os-file ] && names "$2" | grep -qxF "$name"; then
+		elif [ "$1" = os-file ] && has_value "$2/$name"; then
 			kept=$(printf '%s\n' "$kept" "$name")
 		else
 			grep -qsxF "$name" "$state/$2" || remove_file "$name"

@@ -48,7 +48,7 @@ put() {
 write_settings() {
 	touch "$state/files"
 	while read -r file; do
-		names file | grep -qxF "$file" || rm -f "$etc/$file"
+		has_value "file/$file" || rm -f "$etc/$file"
 	done <"$state/files"
 	names file >"$state/files"
 	# Between the two, since registries.yaml may pass from either to the other.
