@@ -22,9 +22,11 @@ var providerEnvironment = map[string]struct{ endpoint, credentials string }{
 	"hashicorp/google":                       {credentials: "GOOGLE_APPLICATION_CREDENTIALS=FILE   # or gcloud auth application-default login"},
 }
 
+type stackVariable struct{ Default json.RawMessage }
+
 // stackNeeds is what a stack asks of whoever applies it.
 type stackNeeds struct {
-	Variables map[string]struct{} `json:"variable"`
+	Variables map[string]stackVariable `json:"variable"`
 	Terraform struct {
 		Providers map[string]struct {
 			Source string `json:"source"`
@@ -37,6 +39,8 @@ func printNextSteps(out io.Writer, file *stacks.File, folder string, stack []byt
 	if err := json.Unmarshal(stack, &needs); err != nil {
 		return err
 	}
+	// One with a default is the command's own.
+	maps.DeleteFunc(needs.Variables, func(_ string, variable stackVariable) bool { return variable.Default != nil })
 	var text strings.Builder
 	nodes := "1 node"
 	if count := len(file.Resolved.Nodes); count > 1 {

@@ -11,15 +11,14 @@ import (
 	"github.com/cdk3s/cdk3s/internal/inventory"
 )
 
-// examine surveys each cluster, and turns what it finds into the plan's options and the nodes to skip.
-func (p *Project) examine(ctx context.Context, plan *Plan, state *stored, request Request) (skipped []string, err error) {
-	for _, c := range p.Clusters {
-		s := p.survey(ctx, c, state)
+// examine turns what the surveys have found into the plan's options and the nodes to skip.
+func examine(ctx context.Context, plan *Plan, surveys []*survey, request Request) (skipped []string, err error) {
+	for _, s := range surveys {
 		if s.proxmoxErr != nil && !s.hasTemplates() {
 			return nil, s.proxmoxErr
 		}
 		var rebuilt []string
-		if c.Name() == request.Cluster {
+		if s.Name() == request.Cluster {
 			rebuilt = request.Rebuild
 		}
 		r := s.findRepairs(ctx, rebuilt)
@@ -33,7 +32,7 @@ func (p *Project) examine(ctx context.Context, plan *Plan, state *stored, reques
 		}
 		for _, name := range r.skipped {
 			if !s.named(name).Skipped {
-				skipped = append(skipped, c.Name()+"/"+name)
+				skipped = append(skipped, s.Name()+"/"+name)
 			}
 		}
 		plan.options.NoRefresh = plan.options.NoRefresh || s.hasHostDown()
@@ -111,11 +110,17 @@ func (p *Project) skip(ctx context.Context, plan *Plan, nodes []string) error {
 		return err
 	}
 	for i, c := range plan.Clusters {
-		c.Cluster = p.Clusters[i]
-		c.trust(c.state)
-		for j, n := range c.nodes {
-			n.Node = c.Cluster.Nodes[j]
-		}
+		c.of(p.Clusters[i])
 	}
 	return nil
+}
+
+// of keeps the findings, and takes the same cluster from a later synth.
+func (s *survey) of(c *Cluster) *survey {
+	s.Cluster = c
+	c.trust(s.state)
+	for i, n := range s.nodes {
+		n.Node = c.Nodes[i]
+	}
+	return s
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/cdk3s/cdk3s/internal/inventory"
 	"github.com/cdk3s/cdk3s/internal/tf/tfrun"
+	"github.com/cdk3s/cdk3s/internal/tf/tfstate"
 )
 
 // Request is what a plan is for. The zero value is an apply of the description.
@@ -43,6 +44,9 @@ type ResourceChange struct {
 
 // Plan synthesizes, holds the state against the machines, and plans. It changes nothing.
 func (p *Project) Plan(ctx context.Context, request Request) (*Plan, error) {
+	surveying, stopSurveying := context.WithCancel(ctx)
+	defer stopSurveying()
+	earlySurvey := p.surveyEarly(surveying)
 	state, err := p.reload(ctx)
 	if err != nil {
 		return nil, err
@@ -50,7 +54,14 @@ func (p *Project) Plan(ctx context.Context, request Request) (*Plan, error) {
 	plan := &Plan{Own: []ResourceChange{}, options: tfrun.Options{Destroy: request.Destroy}}
 	early := p.planEarly(ctx, plan.options, len(request.Rebuild) == 0)
 	defer early.giveUp()
-	skipped, err := p.examine(ctx, plan, state, request)
+	var surveys []*survey
+	if earlySurvey != nil {
+		surveys = append(surveys, (<-earlySurvey).of(p.Clusters[0]))
+	}
+	for _, c := range p.Clusters[len(surveys):] {
+		surveys = append(surveys, p.survey(ctx, c, state))
+	}
+	skipped, err := examine(ctx, plan, surveys, request)
 	if err != nil {
 		return nil, err
 	}
@@ -130,6 +141,20 @@ func (p *Project) plan(ctx context.Context, options tfrun.Options) (*tfrun.Plan,
 		return nil, err
 	}
 	return terraform.Plan(ctx, options)
+}
+
+// surveyEarly runs beside the synth. It gives nil unless the cluster and the state can be known without one.
+func (p *Project) surveyEarly(ctx context.Context) <-chan *survey {
+	if !p.IsDescription || p.stack != nil || p.LocalState == "" {
+		return nil
+	}
+	state, err := tfstate.Read(p.LocalState)
+	if err != nil {
+		return nil
+	}
+	cluster, done := p.Clusters[0], make(chan *survey, 1)
+	go func() { done <- p.survey(ctx, cluster, newStored(state)) }()
+	return done
 }
 
 // earlyPlan runs beside the survey, which mostly finds nothing that would change it.
