@@ -23,6 +23,7 @@ var chains = map[string][]link{
 		{"TestReconfigure", labelledWorkers, testReconfigure},
 		{"TestResize", workerWithDisk, testResize},
 		{"TestHardware", "", testHardware},
+		{"TestFailedAddons", "controllers: {count: 1}", testFailedAddons},
 	},
 	"grow": {
 		{"TestGrow", "{network: {vip: 192.0.2.10}, workers: {app: {count: 1, firstAddress: 192.0.2.20, labels: {tier: app}}}}", testGrow},
@@ -53,6 +54,7 @@ var chains = map[string][]link{
 		{"TestProtection", protected, testProtection},
 		{"TestDeadHost", "controllers: {count: 3}", testDeadHost},
 		{"TestCutOffDestroy", "controllers: {count: 3}", testCutOffDestroy},
+		{"TestPlatform", "", testPlatform},
 	},
 	"command": {
 		{"TestCommandDeploy", "", testCommandDeploy},

@@ -78,12 +78,12 @@ func testKillUpgrade(c *cluster) {
 	bucket, _ := c.useBucket()
 	corrected := c.Site
 	c.Site = c.WithEnv("TF_VAR_s3_secret_key=mistyped")
-	c.apply()
+	c.expectText(c.fails("apply"), "snapshot: FAILED: the snapshot was not saved, or not uploaded")
 	c.Site = corrected
 
 	c.step("it is corrected in an upgrade, which is killed after the first worker")
 	c.killUpgrade(patchVersion)
-	c.expectText(strings.Join(bucket.Keys(), " "), "before-upgrade-from-v1.36.4-k3s1")
+	c.expectText(strings.Join(bucket.Keys(), " "), "before-upgrade-from-v1.36.4-k3s1", "bucket-check")
 
 	c.step("OpenTofu's state lags instead")
 	c.moveToOpenTofu()

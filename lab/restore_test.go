@@ -40,12 +40,14 @@ func (c *cluster) expectRetention(bucket *release.Bucket, keep int) {
 		var uploaded []string
 		for _, key := range bucket.Keys() {
 			c.expect("a snapshot's folder", path.Dir(key), "lab")
-			seen[key], uploaded = true, append(uploaded, path.Base(key))
+			if !strings.Contains(key, "bucket-check") {
+				seen[key], uploaded = true, append(uploaded, path.Base(key))
+			}
 		}
 		if len(seen) <= keep || len(uploaded) != keep {
 			return fmt.Errorf("the bucket holds %v of %d snapshots", uploaded, len(seen))
 		}
-		if local := strings.Fields(c.on("controller", "ls "+snapshotsFolder)); !slices.Equal(local, uploaded) {
+		if local := strings.Fields(c.on("controller", "ls -I 'bucket-check*' "+snapshotsFolder)); !slices.Equal(local, uploaded) {
 			return fmt.Errorf("the controller holds %v, and the bucket %v", local, uploaded)
 		}
 		return nil

@@ -119,11 +119,17 @@ type File struct {
 // process.
 func Load(name string) (*File, spec.Problems) {
 	var file File
-	var problems, more spec.Problems
+	var problems, missing, more spec.Problems
 	file.source, problems = yamldoc.DecodeFile(name, &file.Description)
 	file.Description.anchorFiles(filepath.Dir(name))
+	// A lost line must not remove a pool's nodes.
+	for _, name := range slices.Sorted(maps.Keys(file.Description.Workers)) {
+		if field := "workers." + name + ".count"; !file.source.Gives(field) {
+			missing.Errorf(field, "missing; set it to the number of nodes, or to 0 for none")
+		}
+	}
 	file.checked, more = file.Description.check()
-	file.Resolved, file.problems = file.checked.Resolved, file.Locate(append(problems, more...))
+	file.Resolved, file.problems = file.checked.Resolved, file.Locate(slices.Concat(problems, missing, more))
 	return &file, slices.Clone(file.problems)
 }
 

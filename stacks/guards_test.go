@@ -44,7 +44,7 @@ func (c guardCase) run(t *testing.T) hcltest.Run {
 var guarded = []variant{onTelmate, onBPG, onTelmate.adopted(), onBPG.adopted(), onOpenStack}
 
 func TestGuards(t *testing.T) {
-	cases := slices.Concat(pinCases(), keyCases(), secretCases(), historyCases(),
+	cases := slices.Concat(pinCases(), platformCases(), keyCases(), secretCases(), historyCases(),
 		diskCases("Telmate", onTelmate), diskCases("bpg", onBPG), rememberedDiskCases(), proxmoxCases("Telmate", onTelmate), proxmoxCases("bpg", onBPG), openStackCases())
 	hasRefused, ran := map[hcltest.Condition]bool{}, 0
 	for _, c := range cases {

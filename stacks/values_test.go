@@ -76,7 +76,7 @@ func readInShell(t *testing.T, step hcltest.Step, upload, command string, functi
 	if _, err := exec.LookPath("sh"); err != nil {
 		t.Skip("there is no sh to read the values")
 	}
-	script := "set -eu\n" + valuesLine.FindString(step.Script)
+	script := "set -eu\nnewline='\n'\n" + valuesLine.FindString(step.Script)
 	for _, name := range functions {
 		definition := regexp.MustCompile(`(?m)^` + name + `\(\) \{( .*|\n(.*\n)*?\})\n`).FindString(step.Script)
 		if definition == "" {

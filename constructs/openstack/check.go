@@ -129,6 +129,8 @@ func (c *checker) cluster(cluster spec.Cluster) {
 	c.refuse(len(cluster.Network.DNS) > 0, "network.dns", "remove it, and set the subnet's name servers")
 	c.refuse(cluster.Network.SearchDomain != "", "network.searchDomain", "remove it, since Neutron gives the domain")
 	c.refuse(cluster.Adopted != nil, "adopted", "remove it, since only Proxmox VMs can be adopted")
+	c.refuse(cluster.Network.IPv6 != nil, "network.ipv6", "remove it, since each server has one IPv4 port")
+	c.refuse(cluster.ProxmoxVolumes != nil, "proxmoxVolumes", "remove it, and list Cinder's CSI driver under addons")
 }
 
 const (
@@ -144,6 +146,10 @@ func (c *checker) pool(path, name string, pool spec.Pool, nodes []spec.Node) {
 	c.refuse(pool.TemplateHost != "", path+".templateHost", oneImage)
 	c.refuse(pool.Image != nil, path+".image", oneImage)
 	c.refuse(len(pool.ExtraNICs) > 0, path+".extraNICs", "remove it, since each server has one port")
+	const oneNetwork = "remove it, since all servers are on openstack.network"
+	c.refuse(pool.VLAN != 0, path+".vlan", oneNetwork)
+	c.refuse(pool.Subnet != "", path+".subnet", oneNetwork)
+	c.refuse(pool.UEFI, path+".uefi", "remove it, since the image decides the firmware")
 	c.hardware(path, spec.Override{
 		Cores: pool.Cores, MemoryMiB: pool.MemoryMiB, DiskGiB: pool.DiskGiB, Storage: pool.Storage, CPUType: pool.CPUType,
 		Flavor: pool.Flavor, DataDisks: pool.DataDisks, PCIDevices: pool.PCIDevices, Tags: pool.Tags,
@@ -152,6 +158,7 @@ func (c *checker) pool(path, name string, pool spec.Pool, nodes []spec.Node) {
 		own, path := pool.Nodes[node], path+".nodes."+node
 		c.refuse(own.VMID != 0, path+".vmid", noVMIDs)
 		c.refuse(own.Host != "", path+".host", noHosts)
+		c.refuse(own.MACAddress != "", path+".macAddress", "remove it, since Neutron gives each port its own")
 		c.hardware(path, own)
 	}
 	if slices.ContainsFunc(nodes, func(n spec.Node) bool { return n.Pool == name && n.Flavor == "" }) {

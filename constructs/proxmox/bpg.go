@@ -2,7 +2,9 @@ package proxmox
 
 import (
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/hashicorp/terraform-cdk-go/cdktf"
@@ -37,6 +39,7 @@ const cloneAttempts = 3
 
 var bpgRemembered = remembered{
 	address: pve.BPG.Address, vmid: "self.vm_id",
+	ipv6Address: `split("/", self.initialization[0].ip_config[0].ipv6[0].address)[0]`, macAddress: pve.BPG.MACAddress,
 	cores: "self.cpu[0].cores * self.cpu[0].sockets", memoryMiB: "self.memory[0].dedicated",
 	cards: "network_device", vlan: "vlan_id",
 }
@@ -68,13 +71,33 @@ func (b bpg) Make(scope constructs.Construct, order machine.Order) (machine.Grou
 			"protection": isSet(resource.ProtectionInput), "description": isSet(resource.DescriptionInput),
 			"startup": isSet(resource.StartupInput), "hook_script_file_id": isSet(resource.HookScriptFileIdInput),
 		}
+		// A VM keeps these when the description no longer asks for them.
+		if !v.UEFI {
+			maps.Copy(guard.IgnoredUnlessSet, map[string]func() bool{
+				"bios": isSet(resource.BiosInput), "machine": isSet(resource.MachineInput), "efi_disk": isSet(resource.EfiDiskInput),
+			})
+		}
+		if v.MACAddress == "" {
+			guard.IgnoredUnlessSet["smbios"] = isSet(resource.SmbiosInput)
+		}
 		guards[v.address] = guard
-		// The provider does not read a clone's SMBIOS UUID.
-		group.Machines = append(group.Machines, v.machine(resource, pve.BPG.MACAddress))
+		group.Machines = append(group.Machines, v.machine(resource, bpgIdentity(v)))
+	}
+	if b.config.HA {
+		maps.Copy(guards, b.addHA(scope, order, configured))
 	}
 	tfblocks.AddGuards(scope, "guards", guards)
 	b.config.addInventory(scope, order)
 	return group, nil
+}
+
+// ownFamily marks an SMBIOS block whose UUID is the VM's identity.
+const ownFamily = "cdk3s"
+
+// bpgIdentity is the MAC address, since the provider does not read a clone's
+// UUID. A described MAC address outlasts a rebuild, so such a VM is given a UUID.
+func bpgIdentity(v vm) tf.Expr {
+	return tf.Exprf("concat([for s in %s.smbios : s.uuid if s.family == %s], [%[1]s.%[3]s])[0]", v.address, tf.Text(ownFamily), pve.BPG.MACAddress)
 }
 
 // arguments makes the VM from image, or from a template if that is nil.
@@ -111,6 +134,15 @@ func (b bpg) arguments(order machine.Order, v vm, image *string) *bpgvm.VirtualE
 		// The address is known, and a silent agent would hold up every plan.
 		c.Agent.WaitForIp = &bpgvm.VirtualEnvironmentVmAgentWaitForIp{Disabled: new(true)}
 	}
+	if v.MACAddress != "" {
+		c.Smbios = &bpgvm.VirtualEnvironmentVmSmbios{Family: new(ownFamily), Uuid: tfarg.String(tf.Expr("uuid()"))}
+	}
+	if v.UEFI {
+		c.Bios, c.Machine = new("ovmf"), new("q35")
+		c.EfiDisk = &bpgvm.VirtualEnvironmentVmEfiDisk{DatastoreId: tfarg.Text(v.Storage), Type: new("4m")}
+		// Some cloud images have no driver for the IDE slots of a q35 machine.
+		c.Initialization.Interface = new(pve.Slot(maxDataDisks))
+	}
 	if image == nil {
 		c.Clone = b.clone(v)
 	}
@@ -121,6 +153,12 @@ func (b bpg) arguments(order machine.Order, v vm, image *string) *bpgvm.VirtualE
 // it for a new machine.
 func bpgIgnored(v vm) []string {
 	ignored := []string{"clone", "vm_id", "node_name", "name", "disk[0].import_from"}
+	if v.UEFI {
+		ignored = append(ignored, "bios", "machine", "efi_disk")
+	}
+	if v.MACAddress != "" {
+		ignored = append(ignored, "smbios")
+	}
 	for i := range v.disks {
 		ignored = append(ignored, item("disk", i)+".datastore_id", item("disk", i)+".file_format")
 	}
@@ -170,6 +208,7 @@ func (b bpg) cards(v vm) *[]*bpgvm.VirtualEnvironmentVmNetworkDevice {
 			Disconnected: new(false), Firewall: new(i == 0 && b.config.Firewall), Queues: new(0.0), RateLimit: new(0.0), Trunks: new(""),
 		}
 	}
+	cards[0].MacAddress = tfarg.Text(strings.ToUpper(v.MACAddress))
 	return &cards
 }
 
@@ -179,7 +218,7 @@ func bpgPCI(v vm) *[]*bpgvm.VirtualEnvironmentVmHostpci {
 	}
 	devices := make([]*bpgvm.VirtualEnvironmentVmHostpci, len(v.PCIDevices))
 	for i, mapping := range v.PCIDevices {
-		devices[i] = &bpgvm.VirtualEnvironmentVmHostpci{Device: new(fmt.Sprintf("hostpci%d", i)), Mapping: tfarg.Text(mapping), Rombar: new(true)}
+		devices[i] = &bpgvm.VirtualEnvironmentVmHostpci{Device: new(fmt.Sprintf("hostpci%d", i)), Mapping: tfarg.Text(mapping), Rombar: new(true), Pcie: v.pciExpress()}
 	}
 	return &devices
 }
@@ -197,7 +236,10 @@ func bpgCloudInit(order machine.Order, v vm) *bpgvm.VirtualEnvironmentVmInitiali
 		}
 		addresses[i].Ipv4 = &bpgvm.VirtualEnvironmentVmInitializationIpConfigIpv4{Address: tfarg.Text(card.FirstAddress)}
 	}
-	addresses[0].Ipv4.Gateway = tfarg.Text(network.Gateway)
+	addresses[0].Ipv4.Gateway = tfarg.Text(v.gateway)
+	if v.ipv6 != "" {
+		addresses[0].Ipv6 = &bpgvm.VirtualEnvironmentVmInitializationIpConfigIpv6{Address: tfarg.Text(v.ipv6), Gateway: tfarg.Text(v.ipv6Gateway)}
+	}
 	c := &bpgvm.VirtualEnvironmentVmInitialization{
 		DatastoreId: tfarg.Text(v.Storage),
 		Upgrade:     new(false),

@@ -73,6 +73,10 @@ func (c *checker) pool(path string, pool spec.Pool) {
 		DataDisks: pool.DataDisks, PCIDevices: pool.PCIDevices, Tags: pool.Tags,
 	})
 	c.poolSource(path, pool)
+	c.vlan(path+".vlan", pool.VLAN)
+	if pool.UEFI {
+		c.uefi(path, pool)
+	}
 	for i, host := range pool.Hosts {
 		c.knownHost(describe.Item(path+".hosts", i), host)
 	}
@@ -92,6 +96,18 @@ func (c *checker) pool(path string, pool spec.Pool) {
 		if own.VMID != 0 {
 			c.vmid(path+".vmid", own.VMID)
 		}
+	}
+}
+
+// uefi checks a pool of q35 machines.
+func (c *checker) uefi(path string, pool spec.Pool) {
+	if !c.dialect.movesCloudInit {
+		c.Warnf(path+".uefi", "Telmate's provider keeps the cloud-init drive on IDE, which Debian's genericcloud image does not see on q35; use its generic image, or Ubuntu's")
+		return
+	}
+	c.AtMost(path+".dataDisks", len(pool.DataDisks), maxDataDisks-1)
+	for _, name := range describe.SortedKeys(pool.Nodes) {
+		c.AtMost(path+".nodes."+name+".dataDisks", len(pool.Nodes[name].DataDisks), maxDataDisks-1)
 	}
 }
 
@@ -130,11 +146,15 @@ func (c *checker) hardware(path string, h spec.Override) {
 
 func (c *checker) card(path string, nic spec.NIC) {
 	c.name(path+".bridge", nic.Bridge, bridgeRule)
-	if nic.VLAN < 0 || nic.VLAN > 4094 {
-		c.Errorf(path+".vlan", "got %d; use 1 to 4094, or leave it out for no VLAN", nic.VLAN)
-	}
+	c.vlan(path+".vlan", nic.VLAN)
 	if nic.MTU != 0 && nic.MTU != 1 && (nic.MTU < 576 || nic.MTU > 65520) {
 		c.Errorf(path+".mtu", "got %d; use 576 to 65520, or 1 for the bridge's", nic.MTU)
+	}
+}
+
+func (c *checker) vlan(field string, tag int) {
+	if tag < 0 || tag > 4094 {
+		c.Errorf(field, "got %d; use 1 to 4094, or leave it out for no VLAN", tag)
 	}
 }
 

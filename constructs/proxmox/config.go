@@ -74,6 +74,12 @@ type Config struct {
 	// to false and apply before you remove or rebuild one. Default: the flag
 	// stays as it is in Proxmox.
 	ProtectControllers *bool `yaml:"protectControllers,omitempty"`
+	// HA has Proxmox's HA manager restart the VMs of a failed host on another.
+	// Their disks must be on shared or replicated storage. Default false.
+	HA bool `yaml:"ha,omitempty"`
+	// OmitHARule leaves out the HA rule that keeps the controllers on different
+	// hosts, which needs bpg and Proxmox VE 9. Default false.
+	OmitHARule bool `yaml:"omitHARule,omitempty"`
 	// Provider is your own configuration of the Terraform provider, in place
 	// of endpoint and insecure. Default: the stack's, or else a new one.
 	Provider cdktf.TerraformProvider `yaml:"-"`

@@ -21,6 +21,7 @@ type dialect struct {
 	cpuTypes                             []string
 	maxCores, maxMemoryMiB, maxExtraNICs int
 	customCPUs, images, plainHTTP        bool
+	haRules, movesCloudInit              bool
 }
 
 // nameRule is the form of one kind of name.
@@ -72,7 +73,7 @@ var bpgDialect = dialect{
 	cpuTypes: slices.Concat(cpuTypes, strings.Fields(`Cascadelake-Server-v2 Cascadelake-Server-v4 Cascadelake-Server-v5
 		Cooperlake-v2 EPYC-Genoa EPYC-Rome-v3 EPYC-Rome-v4 EPYC-v4 Nehalem-IBRS Penryn`)),
 	maxCores: 2304, maxMemoryMiB: 268435456, maxExtraNICs: 7,
-	customCPUs: true, images: true,
+	customCPUs: true, images: true, haRules: true, movesCloudInit: true,
 }
 
 // item is the path of one of a VM's repeated blocks.

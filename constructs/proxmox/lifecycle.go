@@ -14,8 +14,9 @@ import (
 // them may fail on a VM that was written by hand.
 type remembered struct {
 	// address is the first card's.
-	address, vmid    tf.Expr
-	cores, memoryMiB tf.Expr
+	address, vmid           tf.Expr
+	ipv6Address, macAddress tf.Expr
+	cores, memoryMiB        tf.Expr
 	// cards is the list of network cards, and vlan the name of a card's tag.
 	cards, vlan tf.Expr
 	// hasCloudInit is for a provider that keeps the address of the VM before,
@@ -70,10 +71,20 @@ func (v vm) lifecycle(self remembered, ignored []string) tf.Lifecycle {
 	if v.VMID != 0 {
 		checks = append(checks, tf.Pin{What: "The VMID of " + name, Was: self.vmid, Now: tf.Number(v.VMID), Remedy: rebuild}.Postcondition())
 	}
+	if v.IPv6Address != "" {
+		checks = append(checks, tf.Pin{What: "The IPv6 address of " + name, Was: self.ipv6Address, Now: tf.Text(v.IPv6Address), Remedy: rebuild}.Postcondition())
+	}
+	if v.MACAddress != "" {
+		was := tf.Exprf("lower(self.%s)", self.macAddress)
+		checks = append(checks, tf.Pin{What: "The MAC address of " + name, Was: was, Now: tf.Text(strings.ToLower(v.MACAddress)), Remedy: rebuild}.Postcondition())
+	}
 	if v.AdoptedFrom != "" {
 		checks = append(checks, v.sameSize(self))
 	} else if !v.Skipped {
 		checks = append(checks, v.sameCards(self))
+	}
+	if v.UEFI && v.AdoptedFrom == "" {
+		checks = append(checks, tf.Pin{What: "The firmware of " + name, Was: "self.bios", Now: tf.Text("ovmf"), Remedy: rebuild}.Postcondition())
 	}
 
 	if v.AdoptedFrom != "" || v.Skipped {

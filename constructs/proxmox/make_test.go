@@ -106,11 +106,12 @@ func TestHardware(t *testing.T) {
 func TestMachines(t *testing.T) {
 	for name, identity := range map[string]string{
 		"telmate": "proxmox_vm_qemu.b_app1.smbios[0].uuid",
-		"bpg":     "proxmox_virtual_environment_vm.b_app1.network_device[0].mac_address",
+		"bpg": `concat([for s in proxmox_virtual_environment_vm.b_app1.smbios : s.uuid if s.family == "cdk3s"], ` +
+			"[proxmox_virtual_environment_vm.b_app1.network_device[0].mac_address])[0]",
 	} {
 		stack := stacktest.New()
 		m := newFixture(withHardware).mustMake(t, stack, makers[name], "b_").Machines[3]
-		if m.Name != "app1" || m.Identity != identity || !strings.HasPrefix(identity, m.ResourceAddress+".") ||
+		if m.Name != "app1" || m.Identity != identity || !strings.Contains(identity, m.ResourceAddress+".") ||
 			!slices.Equal(m.DataDevices, []string{"/dev/disk/by-id/scsi-0QEMU_QEMU_HARDDISK_drive-scsi1", "/dev/disk/by-id/scsi-0QEMU_QEMU_HARDDISK_drive-scsi2"}) {
 			t.Errorf("got %+v", m)
 		}

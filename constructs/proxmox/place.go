@@ -36,6 +36,7 @@ func place(d dialect, config Config, cluster spec.Resolved) ([]spec.Node, spec.P
 	}
 	c.templateVMIDs(cluster)
 	c.quorum(nodes)
+	c.ha(nodes)
 	return nodes, problems
 }
 

@@ -31,6 +31,7 @@ type telmate struct{ config Config }
 
 var telmateRemembered = remembered{
 	address: pve.Telmate.Address, vmid: "self.vmid",
+	ipv6Address: `regex("ip6=([^,/]+)", self.ipconfig0)[0]`, macAddress: pve.Telmate.MACAddress,
 	cores:     "try(self.cpu[0].cores * self.cpu[0].sockets, self.cores * max(self.sockets, 1))",
 	memoryMiB: "self.memory",
 	cards:     "network", vlan: "tag",
@@ -43,7 +44,7 @@ var telmateAlwaysIgnored = []string{
 	// These would make cloud-init take it for a new machine.
 	"name", "ciuser", "ciupgrade", "sshkeys", "ipconfig0", "nameserver", "searchdomain",
 	// These are the administrator's to set in Proxmox.
-	"startup_shutdown", "hastate", "hagroup",
+	"startup_shutdown", "hagroup",
 }
 
 func (telmate) Name() string { return telmateDialect.name }
@@ -71,15 +72,30 @@ func (t telmate) Make(scope constructs.Construct, order machine.Order) (machine.
 		arguments := t.arguments(order, v)
 		arguments.Provider = configured
 		resource := vmqemu.NewVmQemu(scope, v.constructID(), arguments)
-		guard := v.guard(resource, telmateRemembered, slices.Concat(telmateAlwaysIgnored, t.ignoredOfDisks(v)), after)
+		guard := v.guard(resource, telmateRemembered, t.ignored(v), after)
 		guard.IgnoredUnlessSet = map[string]func() bool{"protection": isSet(resource.ProtectionInput), "description": isSet(resource.DescriptionInput)}
+		if !v.UEFI {
+			guard.IgnoredUnlessSet["bios"] = isSet(resource.BiosInput)
+		}
 		guard.Dynamic = map[string]tfblocks.Late{"disk": func(overrides tfblocks.Overrides) tf.Dynamic { return freeSlots(resource, overrides) }}
 		guards[v.address] = guard
-		group.Machines = append(group.Machines, v.machine(resource, "smbios[0].uuid"))
+		group.Machines = append(group.Machines, v.machine(resource, tf.Exprf("%s.smbios[0].uuid", v.address)))
 	}
 	tfblocks.AddGuards(scope, "guards", guards)
 	t.config.addInventory(scope, order)
 	return group, nil
+}
+
+func (t telmate) ignored(v vm) []string {
+	ignored := slices.Clone(telmateAlwaysIgnored)
+	if !t.config.HA {
+		ignored = append(ignored, "hastate")
+	}
+	if v.UEFI {
+		// A system that was installed under one firmware may not start under the other.
+		ignored = append(ignored, "bios", "machine")
+	}
+	return append(ignored, t.ignoredOfDisks(v)...)
 }
 
 // arguments declares every device, since Telmate deletes the others, even the
@@ -117,9 +133,18 @@ func (t telmate) arguments(order machine.Order, v vm) *vmqemu.VmQemuConfig {
 		Ciuser:       tfarg.Text(order.Cluster.SSH.User),
 		Sshkeys:      tfarg.String(tf.Exprf(`join("\n", %s)`, tf.Expr(order.PublicKeys))),
 		Ciupgrade:    new(false),
-		Ipconfig0:    tfarg.Text("ip=" + v.cards[0].FirstAddress + ",gw=" + network.Gateway),
+		Ipconfig0:    tfarg.Text("ip=" + v.cards[0].FirstAddress + ",gw=" + v.gateway),
 		Nameserver:   tfarg.Text(strings.Join(network.DNS, " ")),
 		Searchdomain: tfarg.Text(network.SearchDomain),
+	}
+	if v.ipv6 != "" {
+		*c.Ipconfig0 += ",ip6=" + v.ipv6 + ",gw6=" + v.ipv6Gateway
+	}
+	if v.UEFI {
+		c.Bios, c.Machine, c.Efidisk = new("ovmf"), new("q35"), &[]*vmqemu.VmQemuEfidisk{{Storage: tfarg.Text(v.Storage), Efitype: new("4m")}}
+	}
+	if t.config.HA {
+		c.Hastate = new("started")
 	}
 	if t.config.GuestAgent {
 		c.Agent = tfarg.Number(1)
@@ -141,6 +166,7 @@ func (t telmate) cards(v vm) *[]*vmqemu.VmQemuNetwork {
 	for i, card := range v.cards {
 		cards[i] = &vmqemu.VmQemuNetwork{Id: new(float64(i)), Model: new("virtio"), Bridge: tfarg.Text(card.Bridge), Tag: tfarg.Number(card.VLAN), Mtu: tfarg.Number(card.MTU)}
 	}
+	cards[0].Macaddr = tfarg.Text(v.MACAddress)
 	if t.config.Firewall {
 		cards[0].Firewall = new(true)
 	}
@@ -153,7 +179,7 @@ func telmatePCI(v vm) *[]*vmqemu.VmQemuPci {
 	}
 	devices := make([]*vmqemu.VmQemuPci, len(v.PCIDevices))
 	for i, mapping := range v.PCIDevices {
-		devices[i] = &vmqemu.VmQemuPci{Id: new(float64(i)), MappingId: tfarg.Text(mapping)}
+		devices[i] = &vmqemu.VmQemuPci{Id: new(float64(i)), MappingId: tfarg.Text(mapping), Pcie: v.pciExpress()}
 	}
 	return &devices
 }

@@ -1,6 +1,7 @@
 package proxmox
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -23,28 +24,37 @@ type vm struct {
 	address tf.Address
 	// cards are all network cards, each with the VM's own address on it.
 	cards []spec.NIC
+	// These are the first card's. ipv6 has its prefix length, or is empty.
+	gateway, ipv6, ipv6Gateway string
 	// disks are the system disk, then the data disks, from scsi0 on.
 	disks []spec.DataDisk
 	tags  []string
 }
 
 func (d dialect) vmOf(config Config, order machine.Order, node spec.Node) vm {
-	_, prefixLength, _ := strings.Cut(order.Cluster.Network.Subnet, "/")
-	first := spec.NIC{Bridge: config.Bridge, VLAN: config.VLAN, MTU: config.MTU, FirstAddress: node.Address + "/" + prefixLength}
-	return vm{
+	network := order.Cluster.Network
+	_, prefixLength, _ := strings.Cut(cmp.Or(node.Subnet, network.Subnet), "/")
+	first := spec.NIC{Bridge: config.Bridge, VLAN: cmp.Or(node.VLAN, config.VLAN), MTU: config.MTU, FirstAddress: node.Address + "/" + prefixLength}
+	v := vm{
 		Node:    node,
+		gateway: cmp.Or(node.Gateway, network.Gateway),
 		name:    order.Prefix + node.Name,
 		address: tf.Address(d.vmType + "." + order.Prefix + node.Name),
 		cards:   slices.Concat([]spec.NIC{first}, node.ExtraNICs),
 		disks:   slices.Concat([]spec.DataDisk{{SizeGiB: node.DiskGiB, Storage: node.Storage}}, node.DataDisks),
 		tags:    pve.Tags(config.OmitOwnTag, config.Tags, node.Tags),
 	}
+	if network.IPv6 != nil {
+		_, prefixLength, _ := strings.Cut(network.IPv6.Subnet, "/")
+		v.ipv6, v.ipv6Gateway = node.IPv6Address+"/"+prefixLength, network.IPv6.Gateway
+	}
+	return v
 }
 
-// machine gives the resource its fixed address. identity is an attribute of it.
+// machine gives the resource its fixed address.
 func (v vm) machine(resource cdktf.TerraformResource, identity tf.Expr) machine.Machine {
 	resource.OverrideLogicalId(&v.name)
-	m := machine.Machine{Node: v.Node, Resource: resource, ResourceAddress: string(v.address), Identity: string(tf.Exprf("%s.%s", v.address, identity))}
+	m := machine.Machine{Node: v.Node, Resource: resource, ResourceAddress: string(v.address), Identity: string(identity)}
 	for i := range v.DataDisks {
 		m.DataDevices = append(m.DataDevices, pve.Device(i+1))
 	}
@@ -52,6 +62,14 @@ func (v vm) machine(resource cdktf.TerraformResource, identity tf.Expr) machine.
 }
 
 func (v vm) constructID() *string { return new("vm-" + v.Name) }
+
+// pciExpress gives the flag of a PCI device, or nil.
+func (v vm) pciExpress() *bool {
+	if !v.UEFI {
+		return nil
+	}
+	return new(true)
+}
 
 // protection gives Proxmox's flag, or nil.
 func (c Config) protection(v vm) *bool {

@@ -157,7 +157,7 @@ func yamlReason(err error) string {
 }
 
 func (c *checker) checkChart(field string, chart Chart) {
-	const noLogin = "use a repository that needs no login"
+	const noLogin = "set username and passwordVariable"
 	if c.switchedOn("disable-helm-controller") && c.First("disable-helm-controller") {
 		c.Errorf(field, "nothing installs charts while k3s.settings has disable-helm-controller; remove one or the other")
 	}
@@ -178,9 +178,22 @@ func (c *checker) checkChart(field string, chart Chart) {
 			c.webURL(field+".repo", chart.Repo, "https://charts.example.org", noLogin)
 		}
 	}
+	c.checkChartLogin(field, chart)
 	c.ExpectText(chartVersion.MatchString(chart.Version), field+".version", chart.Version, "one version of the chart, such as 1.2.3")
 	if chart.Namespace != "" {
 		c.ExpectText(isLabel(chart.Namespace), field+".namespace", chart.Namespace, "at most 63 lower-case letters, digits and inner hyphens")
+	}
+}
+
+func (c *checker) checkChartLogin(field string, chart Chart) {
+	if chart.Username == "" && chart.PasswordVariable == "" {
+		return
+	}
+	c.Expect(chart.Username != "" && !tf.HasToken(chart.Username) && !strings.Contains(chart.Username, ":"), field+".username", chart.Username, "the user's name, with no colon")
+	c.Require(chart.PasswordVariable != "", field+".passwordVariable", "the name of a sensitive variable with the password")
+	c.variable(field+".passwordVariable", chart.PasswordVariable)
+	if host, _, _ := strings.Cut(strings.TrimPrefix(chart.Name, "oci://"), "/"); chart.Repo == "" && (!strings.HasPrefix(chart.Name, "oci://") || tf.HasToken(host)) {
+		c.Errorf(field+".name", "k3s logs in only to a repo, or to an oci:// URL whose host is known at synth; use one of them")
 	}
 }
 

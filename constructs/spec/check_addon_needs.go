@@ -15,7 +15,6 @@ type product struct {
 }
 
 var (
-	networkCharts = []string{"antrea", "calico", "canal", "cilium", "flannel", "kube-ovn", "kube-router", "tigera-operator"}
 	loadBalancers = []product{
 		{"MetalLB", []string{"metallb", "metallb.io"}},
 		{"PureLB", []string{"purelb", "purelb.io"}},
@@ -45,7 +44,9 @@ func (p product) isIn(addon *content) bool {
 	return slices.ContainsFunc(p.marks, func(mark string) bool { return slices.Contains(addon.marks, mark) })
 }
 
-func isNetworkChart(chart chartUse) bool { return slices.Contains(networkCharts, chart.name) }
+func isNetworkChart(chart chartUse) bool {
+	return slices.Contains(k3sflags.NetworkCharts(), chart.name)
+}
 
 func isCloudChart(chart chartUse) bool {
 	return strings.HasSuffix(chart.name, "cloud-controller-manager") || strings.HasSuffix(chart.name, "-ccm")
@@ -54,12 +55,16 @@ func isCloudChart(chart chartUse) bool {
 // checkAddonNeeds only warns, since the template or the user's own tools may
 // bring what the description lacks.
 func (c *checker) checkAddonNeeds() {
-	if k3sflags.FlannelBackend(c.K3s.Settings) == "none" && !c.hasEarlyAddon(isNetworkChart, isCloudChart, "while no node is Ready") {
+	if k3sflags.FlannelBackend(c.K3s.Settings) == "none" && c.Network.CNI != k3sflags.Cilium && !c.hasEarlyAddon(isNetworkChart, isCloudChart, "while no node is Ready") {
 		remedy := "list it under addons, as a manifest or as a chart with bootstrap: true, or install it after the apply"
 		if !c.switchedOn("disable-network-policy") {
 			remedy += "; if it enforces network policies, also set disable-network-policy: true"
 		}
-		c.Warnf(clusterSettings+".flannel-backend", `with "none", no node is Ready until another CNI runs; %s`, remedy)
+		field := clusterSettings + ".flannel-backend"
+		if c.Network.CNI == k3sflags.NoCNI {
+			field = cniField
+		}
+		c.Warnf(field, `with "none", no node is Ready until another CNI runs; %s`, remedy)
 	}
 	if field := c.externalCloudField(); field != "" && !c.hasEarlyAddon(isCloudChart, isNetworkChart, "while every node waits for a cloud controller") {
 		c.Warnf(field, "with cloud-provider=external and disable-cloud-controller, a node takes no pods until a cloud controller has seen it; "+
@@ -130,11 +135,15 @@ func (c *checker) checkBootstrapRoom() {
 	if len(c.nodes) == 0 || slices.ContainsFunc(c.nodes, hasRoom) {
 		return
 	}
+	const keptAway = "installs from a controller, and their taints keep it away; " +
+		"taint them with CriticalAddonsOnly=true:NoExecute or node-role.kubernetes.io/control-plane:NoSchedule instead"
+	if c.Network.CNI == k3sflags.Cilium {
+		c.Errorf(cniField, "Cilium "+keptAway)
+	}
 	for _, name := range describe.SortedKeys(c.contents) {
 		for _, chart := range c.contents[name].charts {
 			if chart.bootstrap {
-				c.WarnOnce(chart.field, "a chart with bootstrap installs from a controller, and their taints keep it away; "+
-					"taint them with CriticalAddonsOnly=true:NoExecute or node-role.kubernetes.io/control-plane:NoSchedule instead")
+				c.WarnOnce(chart.field, "a chart with bootstrap "+keptAway)
 			}
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/cdk3s/cdk3s/internal/describe"
+	"github.com/cdk3s/cdk3s/internal/node/k3sflags"
 )
 
 const (
@@ -24,9 +25,16 @@ func (s span) has(address netip.Addr) bool {
 
 func (s span) String() string { return s.from.String() + " to " + s.to.String() }
 
-// usable leaves out a subnet's own address and its broadcast address.
+// usable leaves out a subnet's own address and, in IPv4, its broadcast address.
 func usable(subnet netip.Prefix) span {
-	last, _ := advance(subnet.Masked().Addr(), 1<<(32-subnet.Bits())-2)
+	bytes := subnet.Addr().AsSlice()
+	for bit := subnet.Bits(); bit < 8*len(bytes); bit++ {
+		bytes[bit/8] |= 0x80 >> (bit % 8)
+	}
+	last, _ := netip.AddrFromSlice(bytes)
+	if last.Is4() {
+		last = last.Prev()
+	}
 	return span{subnet.Masked().Addr().Next(), last}
 }
 
@@ -54,8 +62,44 @@ func (c *checker) checkAddressPlan() {
 		plan.subnet = netip.Prefix{}
 	}
 	c.checkSharedAddresses(plan)
-	c.checkNodeAddresses(plan)
-	c.checkRanges(plan.subnet, c.checkExtraNICs(plan))
+	pools := c.checkPoolSubnets(plan)
+	c.checkNodeAddresses(pools)
+	others := c.checkExtraNICs(pools)
+	for _, pool := range c.pools {
+		if pool.Subnet != "" {
+			others = append(others, namedRange{pools[pool.name].subnet, pool.field + ".subnet"})
+		}
+	}
+	c.checkRanges(plan.subnet, others)
+}
+
+// checkPoolSubnets gives each pool's plan: the network's, with the pool's own subnet and gateway.
+func (c *checker) checkPoolSubnets(network addressPlan) map[string]addressPlan {
+	plans := map[string]addressPlan{}
+	for _, pool := range c.pools {
+		plan := network
+		switch field := pool.field + ".subnet"; {
+		case pool.Subnet == "" && pool.Gateway == "":
+		case pool.name == "":
+			c.Errorf(field, "the controllers are always in network.subnet; remove subnet and gateway here")
+		case c.Network.IPv6 != nil:
+			c.Errorf(field, "all nodes of a dual-stack cluster share one network; remove subnet and gateway here")
+			plan.subnet = netip.Prefix{}
+		default:
+			plan.subnet = c.prefix(field, pool.Subnet, "192.168.20.0/24", widestSubnet, narrowestSubnet)
+			plan.gateway = c.address(pool.field+".gateway", pool.Gateway, "the router's IPv4 address in the pool's subnet")
+			if reason := misfit(plan.subnet, plan.gateway); reason != "" {
+				c.Errorf(pool.field+".gateway", "%s is %s", plan.gateway, reason)
+			}
+			if plan.subnet.Overlaps(network.subnet) {
+				c.Errorf(field, "%s overlaps %s of network.subnet; use a subnet of its own, or remove it", plan.subnet, network.subnet)
+			} else if k3sflags.FlannelBackend(c.K3s.Settings) == "host-gw" {
+				c.Errorf(field, "flannel's host-gw reaches no node behind a router; remove this, or use another flannel-backend")
+			}
+		}
+		plans[pool.name] = plan
+	}
+	return plans
 }
 
 func (c *checker) address(field, text, wanted string) netip.Addr {
@@ -71,9 +115,14 @@ func (c *checker) address(field, text, wanted string) netip.Addr {
 	return address
 }
 
+// prefix wants a range of the example's family.
 func (c *checker) prefix(field, text, example string, widest, narrowest int) netip.Prefix {
 	prefix, err := netip.ParsePrefix(text)
-	ok := c.Expect(err == nil && prefix.Addr().Is4() && prefix.Addr().IsGlobalUnicast(), field, text, "one IPv4 range with its prefix length, such as "+example) &&
+	family, isOfFamily := "IPv4", prefix.Addr().Is4()
+	if strings.Contains(example, ":") {
+		family, isOfFamily = "IPv6", isIPv6(prefix.Addr())
+	}
+	ok := c.Expect(err == nil && isOfFamily && prefix.Addr().IsGlobalUnicast(), field, text, "one "+family+" range with its prefix length, such as "+example) &&
 		c.Expect(prefix.Bits() >= widest && prefix.Bits() <= narrowest, field, text, fmt.Sprintf("a prefix length from /%d to /%d", widest, narrowest))
 	if !ok {
 		return netip.Prefix{}
@@ -99,7 +148,9 @@ func (c *checker) balancerRange() span {
 
 func (c *checker) checkWrittenAddresses() {
 	for _, pool := range c.pools {
-		c.address(pool.field+".firstAddress", pool.FirstAddress, "the first node's IPv4 address, such as 192.168.1.50")
+		if pool.FirstAddress != "" || !pool.isParked() {
+			c.address(pool.field+".firstAddress", pool.FirstAddress, "the first node's IPv4 address, such as 192.168.1.50")
+		}
 		for _, name := range describe.SortedKeys(pool.Nodes) {
 			if own := pool.Nodes[name]; own.Address != "" {
 				c.address(pool.field+".nodes."+name+".address", own.Address, "an IPv4 address in the subnet")
@@ -153,14 +204,14 @@ func (c *checker) checkSharedAddresses(plan addressPlan) {
 	}
 }
 
-func (c *checker) checkNodeAddresses(plan addressPlan) {
+func (c *checker) checkNodeAddresses(pools map[string]addressPlan) {
 	for _, node := range c.nodes {
 		address, err := netip.ParseAddr(node.Address)
 		if err != nil || !address.Is4() || !address.IsGlobalUnicast() {
 			continue
 		}
 		field := c.origin(node, func(own Override) bool { return own.Address != "" }, "address", "firstAddress")
-		c.claim(plan, plan.subnet, address, holder{node.Name, field})
+		c.claim(pools[node.Pool], pools[node.Pool].subnet, address, holder{node.Name, field})
 	}
 }
 
@@ -195,10 +246,14 @@ type namedRange struct {
 }
 
 // checkExtraNICs returns the subnets of the cards.
-func (c *checker) checkExtraNICs(plan addressPlan) []namedRange {
+func (c *checker) checkExtraNICs(pools map[string]addressPlan) []namedRange {
 	var subnets []namedRange
 	for _, pool := range c.pools {
+		plan := pools[pool.name]
 		own := []namedRange{{plan.subnet, "network.subnet"}}
+		if pool.Subnet != "" {
+			own[0].field = pool.field + ".subnet"
+		}
 		for i, nic := range pool.ExtraNICs {
 			field := describe.Item(pool.field+".extraNICs", i) + ".firstAddress"
 			first, err := netip.ParsePrefix(nic.FirstAddress)

@@ -32,31 +32,37 @@ const noSearchDomain = "."
 var nodeMaskArgument = regexp.MustCompile(`^-*node-cidr-mask-size(?:-ipv4)?=(\d\d?)$`)
 
 // checkRanges checks the pod and Service ranges against the nodes' subnets.
-func (c *checker) checkRanges(subnet netip.Prefix, cards []namedRange) {
-	mask := c.nodeMask()
-	pods := c.prefix("k3s.clusterCIDR", c.K3s.ClusterCIDR, k3sflags.DefaultClusterCIDR, max(mask-mostPodSplits, 1), mask)
-	services := c.prefix("k3s.serviceCIDR", c.K3s.ServiceCIDR, k3sflags.DefaultServiceCIDR, widestServices, narrowestServices)
-	others := append([]namedRange{{subnet, "network.subnet"}}, cards...)
+func (c *checker) checkRanges(subnet netip.Prefix, further []namedRange) {
+	mask := min(c.nodeMask(nodeMaskArgument, defaultNodeMask), narrowestSubnet)
+	pods, services := namedRange{field: "k3s.clusterCIDR"}, namedRange{field: "k3s.serviceCIDR"}
+	pods.Prefix = c.prefix(pods.field, c.K3s.ClusterCIDR, k3sflags.DefaultClusterCIDR, max(mask-mostPodSplits, 1), mask)
+	services.Prefix = c.prefix(services.field, c.K3s.ServiceCIDR, k3sflags.DefaultServiceCIDR, widestServices, narrowestServices)
+	c.checkPodsAndServices(pods, services, c.written.K3s.ClusterCIDR, c.written.K3s.ServiceCIDR, mask, append([]namedRange{{subnet, "network.subnet"}}, further...))
+}
+
+// checkPodsAndServices takes the ranges of one family, each also as it was written.
+func (c *checker) checkPodsAndServices(pods, services namedRange, writtenPods, writtenServices string, mask int, others []namedRange) {
 	for i, server := range c.Network.DNS {
 		if address, err := netip.ParseAddr(server); err == nil {
 			others = append(others, namedRange{netip.PrefixFrom(address, address.BitLen()), describe.Item("network.dns", i)})
 		}
 	}
-	podRange, serviceRange := namedRange{pods, "k3s.clusterCIDR"}, namedRange{services, "k3s.serviceCIDR"}
-	if c.written.K3s.ServiceCIDR == "" {
-		c.checkApart(podRange, c.written.K3s.ClusterCIDR, append(slices.Clone(others), serviceRange))
-		c.checkApart(serviceRange, "", others)
+	if writtenServices == "" {
+		c.checkApart(pods, writtenPods, append(slices.Clone(others), services))
+		c.checkApart(services, "", others)
 	} else {
-		c.checkApart(podRange, c.written.K3s.ClusterCIDR, others)
-		c.checkApart(serviceRange, c.written.K3s.ServiceCIDR, append(others, podRange))
+		c.checkApart(pods, writtenPods, others)
+		c.checkApart(services, writtenServices, append(others, pods))
 	}
 	if pods.IsValid() && len(c.nodes) > 1<<(mask-pods.Bits()) {
-		c.Errorf(podRange.field, "%s has a /%d for only %d of the %d nodes; set it to a /%d or wider",
-			pods, mask, 1<<(mask-pods.Bits()), len(c.nodes), mask-bits.Len(uint(len(c.nodes)-1)))
+		c.Errorf(pods.field, "%s has a /%d for only %d of the %d nodes; set it to a /%d or wider",
+			pods.Prefix, mask, 1<<(mask-pods.Bits()), len(c.nodes), mask-bits.Len(uint(len(c.nodes)-1)))
 	}
 	for _, server := range c.K3s.Settings["cluster-dns"] {
 		address, _ := netip.ParseAddr(server)
-		c.ExpectText(!services.IsValid() || usable(services).has(address), clusterSettings+".cluster-dns", server, "an address in "+services.String())
+		if isOfFamily := (c.Network.IPv6 != nil && address.Is6()) == services.Addr().Is6(); services.IsValid() && isOfFamily {
+			c.ExpectText(usable(services.Prefix).has(address), clusterSettings+".cluster-dns", server, "an address in "+services.String())
+		}
 	}
 }
 
@@ -72,19 +78,21 @@ func (c *checker) checkApart(own namedRange, written string, others []namedRange
 	c.Errorf(own.field, "%s overlaps %s of %s; set it to a range that nothing else uses", value, others[clash].Prefix, others[clash].field)
 }
 
-// nodeMask is the prefix length of each node's share of the pod range.
-func (c *checker) nodeMask() int {
-	mask := defaultNodeMask
-	if len(c.nodes) == 0 {
-		return mask
-	}
-	settings := c.nodes[0].Settings
-	for _, argument := range slices.Concat(settings["kube-controller-manager-arg"], settings["kube-controller-arg"]) {
-		if match := nodeMaskArgument.FindStringSubmatch(argument); match != nil {
+// nodeMask is the prefix length of each node's share of a pod range.
+func (c *checker) nodeMask(argument *regexp.Regexp, mask int) int {
+	for _, given := range c.controllerManagerArguments() {
+		if match := argument.FindStringSubmatch(given); match != nil {
 			mask, _ = strconv.Atoi(match[1])
 		}
 	}
-	return min(mask, narrowestSubnet)
+	return mask
+}
+
+func (c *checker) controllerManagerArguments() []string {
+	if len(c.nodes) == 0 {
+		return nil
+	}
+	return slices.Concat(c.nodes[0].Settings["kube-controller-manager-arg"], c.nodes[0].Settings["kube-controller-arg"])
 }
 
 func (c *checker) checkNetworkNames() {

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -48,7 +49,11 @@ func blame(later, earlier holder) (blamed, kept holder) {
 func (c *checker) checkIdentities() {
 	hostnames := map[string]holder{}
 	vmids := map[int]holder{}
+	macAddresses := map[string]string{}
 	for _, node := range c.nodes {
+		if node.MACAddress != "" {
+			c.checkMACAddress(node, macAddresses)
+		}
 		own := holder{node.Name, c.origin(node, func(o Override) bool { return o.Hostname != "" }, "hostname", "")}
 		c.checkHostname(node, own.field)
 		// Nodes of one name are their pools' mistake, which is already reported.
@@ -66,6 +71,22 @@ func (c *checker) checkIdentities() {
 		}
 		vmids[node.VMID] = own
 	}
+}
+
+// An odd first byte would be a multicast address.
+var macAddress = regexp.MustCompile(`^(?i)[0-9a-f][02468ace](:[0-9a-f]{2}){5}$`)
+
+func (c *checker) checkMACAddress(node Node, owners map[string]string) {
+	_, pool := c.poolOf(node)
+	field, address := pool+".nodes."+node.Name+".macAddress", strings.ToLower(node.MACAddress)
+	switch {
+	case !c.Expect(macAddress.MatchString(address) && strings.Trim(address, "0:") != "", field, node.MACAddress, "a unicast address with colons, such as 02:00:00:00:00:10"):
+	case owners[address] != "":
+		c.Errorf(field, "%s has that address too; choose another", owners[address])
+	case node.VMID == 0 && node.AdoptedFrom == "":
+		c.Warnf(field, "if a killed apply leaves a second VM for %s, only its MAC address tells them apart; give the node a VMID, so that there can be none", node.Name)
+	}
+	owners[address] = node.Name
 }
 
 func (c *checker) checkHostname(node Node, field string) {

@@ -70,10 +70,10 @@ func (c *checker) rivalOf(name string) string {
 }
 
 func (c *checker) checkMembers(pool namedPool) {
-	if pool.Count < 1 {
+	if pool.Count < 1 && !pool.isParked() {
 		remedy := "set it to 1, or to 3 for a cluster that outlives a controller"
 		if pool.name != "" {
-			remedy = "set it to 1 or more, or remove the pool with its nodes"
+			remedy = "set it to the number of nodes, or to 0 for none"
 		}
 		got := "missing or 0"
 		if pool.Count < 0 {
@@ -103,6 +103,8 @@ func (c *checker) member(field string, pool namedPool, name string) bool {
 	members := "only " + pool.nodeName(1)
 	if pool.Count > 1 {
 		members = pool.nodeName(1) + " to " + pool.nodeName(pool.Count)
+	} else if pool.isParked() {
+		members = "the names " + pool.nodeName(1) + ", " + pool.nodeName(2) + " and so on"
 	}
 	remedy := "name one of them, or remove it"
 	if short := strings.TrimPrefix(name, c.Name+"-"); pool.has(short) {

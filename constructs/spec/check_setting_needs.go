@@ -28,6 +28,9 @@ func (c *checker) checkSettingNeeds() {
 	owners := map[string]string{}
 	for _, node := range c.nodes {
 		owners[node.Address] = node.Name
+		if node.IPv6Address != "" {
+			owners[node.IPv6Address] = node.Name
+		}
 		for _, nic := range node.ExtraNICs {
 			if own, err := netip.ParsePrefix(nic.FirstAddress); err == nil {
 				owners[own.Addr().String()] = node.Name

@@ -29,6 +29,9 @@ type Cluster struct {
 	// Addons are manifests, Helm charts and Secrets that k3s keeps applied, by
 	// name. Removing one removes it from the cluster.
 	Addons map[string]Addon `yaml:"addons,omitempty"`
+	// ProxmoxVolumes gives pods persistent volumes on Proxmox's storages,
+	// through the Proxmox CSI plugin.
+	ProxmoxVolumes *ProxmoxVolumes `yaml:"proxmoxVolumes,omitempty"`
 	// Backups are the scheduled etcd snapshots, and the restore from one.
 	Backups Backups `yaml:"backups,omitempty"`
 	// Registries are mirrors of, and credentials for, container registries,
@@ -82,31 +85,6 @@ type Download struct {
 	// is set, it must cover every file that a node fetches. Default: the
 	// release's own checksum file.
 	SHA256 map[string]string `yaml:"sha256,omitempty"`
-}
-
-// Network is the IPv4 network that the nodes are on.
-type Network struct {
-	// Subnet holds every node's address, such as 192.168.1.0/24. Required; it
-	// cannot change later.
-	Subnet string `yaml:"subnet"`
-	// Gateway is the subnet's router. Required; it cannot change later.
-	Gateway string `yaml:"gateway"`
-	// DNS lists the name servers of new VMs. Default: the host's.
-	DNS []string `yaml:"dns,omitempty" text:"commas"`
-	// SearchDomain is the DNS search domain of new VMs, and so of their pods,
-	// or "." for none. Default: the host's.
-	SearchDomain string `yaml:"searchDomain,omitempty"`
-	// VIP is a free address in the subnet that kube-vip keeps on a healthy
-	// controller. Default: none, and the kubeconfig names the first controller.
-	VIP string `yaml:"vip,omitempty"`
-	// APIHost is the name or address of your own load balancer in front of
-	// the controllers' port 6443. The kubeconfig names it.
-	APIHost string `yaml:"apiHost,omitempty"`
-	// APINames are further names and addresses for the API's certificate.
-	APINames []string `yaml:"apiNames,omitempty" text:"commas"`
-	// LoadBalancerRange is a free range in the subnet for Services of type
-	// LoadBalancer, such as 192.168.1.200-192.168.1.220. It replaces servicelb.
-	LoadBalancerRange string `yaml:"loadBalancerRange,omitempty"`
 }
 
 // SSH is how Terraform logs in to the nodes.

@@ -3,6 +3,7 @@ package spec
 import (
 	"cmp"
 	"maps"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -19,6 +20,12 @@ const (
 	defaultMemoryMiB   = 2048
 	defaultDiskGiB     = 20
 	defaultFilesystem  = "ext4"
+
+	defaultIPv6ClusterCIDR = "fd42::/56"
+	defaultIPv6ServiceCIDR = "fd43::/112"
+	// These may never change, or an update of cdk3s would upgrade the charts.
+	defaultCiliumVersion  = "1.20.0"
+	defaultVolumesVersion = "0.5.9"
 )
 
 // withDefaults copies whatever it changes behind a pointer, slice or map.
@@ -36,6 +43,13 @@ func withDefaults(c Cluster) Cluster {
 	if c.Network.LoadBalancerRange != "" && !slices.Contains(c.K3s.Disable, "servicelb") {
 		c.K3s.Disable = append(slices.Clone(c.K3s.Disable), "servicelb")
 	}
+	c.Network = networkDefaults(c.Network)
+	if implied := c.Network.impliedSettings(); len(implied) > 0 {
+		c.K3s.Settings = merged(implied, c.K3s.Settings)
+	}
+	if c.ProxmoxVolumes != nil {
+		c.ProxmoxVolumes = new(volumesDefaults(*c.ProxmoxVolumes))
+	}
 	c.SSH = sshDefaults(c.SSH)
 	c.Operations.ParallelWorkers = cmp.Or(c.Operations.ParallelWorkers, 1)
 	c.Operations.DrainTimeoutSeconds = cmp.Or(c.Operations.DrainTimeoutSeconds, defaultTimeout)
@@ -47,6 +61,58 @@ func withDefaults(c Cluster) Cluster {
 		c.Backups.S3 = &s3
 	}
 	return c
+}
+
+func networkDefaults(network Network) Network {
+	if network.IPv6 != nil {
+		v6 := *network.IPv6
+		v6.ClusterCIDR, v6.ServiceCIDR = cmp.Or(v6.ClusterCIDR, defaultIPv6ClusterCIDR), cmp.Or(v6.ServiceCIDR, defaultIPv6ServiceCIDR)
+		// Another spelling must not count as a change.
+		for _, text := range []*string{&v6.Subnet, &v6.ClusterCIDR, &v6.ServiceCIDR} {
+			if prefix, err := netip.ParsePrefix(*text); err == nil {
+				*text = prefix.String()
+			}
+		}
+		if gateway, err := netip.ParseAddr(v6.Gateway); err == nil {
+			v6.Gateway = gateway.String()
+		}
+		network.IPv6 = &v6
+	}
+	if network.CNI == k3sflags.Cilium {
+		cilium := *cmp.Or(network.Cilium, &Cilium{})
+		cilium.Version = cmp.Or(cilium.Version, defaultCiliumVersion)
+		network.Cilium = &cilium
+	}
+	return network
+}
+
+// impliedSettings are those of k3s that the network asks for.
+func (n Network) impliedSettings() Settings {
+	settings := Settings{}
+	if n.CNI == k3sflags.Cilium || n.CNI == k3sflags.NoCNI {
+		// k3s's network policy waits for a Ready node, and ends k3s after 15 minutes without one.
+		settings["flannel-backend"], settings["disable-network-policy"] = []string{"none"}, []string{"true"}
+	} else if n.IPv6 != nil {
+		if pods, _ := netip.ParsePrefix(n.IPv6.ClusterCIDR); pods.Addr().IsPrivate() {
+			settings["flannel-ipv6-masq"] = []string{"true"}
+		}
+	}
+	if n.CNI == k3sflags.Cilium && n.Cilium.ReplaceKubeProxy {
+		settings["disable-kube-proxy"] = []string{"true"}
+	}
+	return settings
+}
+
+func volumesDefaults(volumes ProxmoxVolumes) ProxmoxVolumes {
+	volumes.TokenVariable = cmp.Or(volumes.TokenVariable, "proxmox_csi_token")
+	volumes.Region = cmp.Or(volumes.Region, "proxmox")
+	volumes.Version = cmp.Or(volumes.Version, defaultVolumesVersion)
+	volumes.StorageClasses = maps.Clone(volumes.StorageClasses)
+	for name, class := range volumes.StorageClasses {
+		class.Filesystem = cmp.Or(class.Filesystem, defaultFilesystem)
+		volumes.StorageClasses[name] = class
+	}
+	return volumes
 }
 
 func sshDefaults(ssh SSH) SSH {

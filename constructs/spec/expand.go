@@ -2,9 +2,7 @@ package spec
 
 import (
 	"cmp"
-	"encoding/binary"
 	"maps"
-	"math"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -47,11 +45,15 @@ func (p namedPool) nodeName(number int) string {
 	return cmp.Or(p.name, controllerName) + strconv.Itoa(number)
 }
 
-// has reports whether the pool's count covers a node, omitted or not.
+// isParked is true of a worker pool that keeps its settings, and has no nodes.
+func (p namedPool) isParked() bool { return p.name != "" && p.Count == 0 }
+
+// has reports whether the pool's count covers a node, omitted or not. A parked
+// pool may have had any count.
 func (p namedPool) has(node string) bool {
 	digits := strings.TrimPrefix(node, cmp.Or(p.name, controllerName))
 	number, err := strconv.Atoi(cmp.Or(digits, "1"))
-	return err == nil && number >= 1 && number <= p.Count && p.nodeName(number) == node
+	return err == nil && number >= 1 && (number <= p.Count || p.isParked()) && p.nodeName(number) == node
 }
 
 func (p namedPool) omitted() map[string]bool {
@@ -118,6 +120,11 @@ func (p namedPool) node(c *Cluster, number int) Node {
 		Pool:         p.name,
 		Number:       number,
 		Address:      own.Address,
+		Subnet:       cmp.Or(p.Subnet, c.Network.Subnet),
+		Gateway:      cmp.Or(p.Gateway, c.Network.Gateway),
+		MACAddress:   own.MACAddress,
+		VLAN:         p.VLAN,
+		UEFI:         p.UEFI,
 		VMID:         own.VMID,
 		Host:         own.Host,
 		Template:     p.Template,
@@ -139,10 +146,14 @@ func (p namedPool) node(c *Cluster, number int) Node {
 		Taints:       replaced(p.Taints, own.Taints),
 		Settings:     merged(c.K3s.Settings, p.Settings, own.Settings),
 	}
-	if first, err := netip.ParseAddr(p.FirstAddress); err == nil && node.Address == "" {
-		if address, ok := advance(first, number-1); ok {
-			node.Address = address.String()
-		}
+	if first, _ := netip.ParseAddr(p.FirstAddress); first.Is4() && node.Address == "" {
+		node.Address = nth(first, number)
+	}
+	// An IPv6 address has many spellings, and the VM remembers one.
+	if address, err := netip.ParseAddr(own.IPv6Address); err == nil {
+		node.IPv6Address = address.String()
+	} else if first, _ := netip.ParseAddr(p.FirstIPv6Address); first.Is6() {
+		node.IPv6Address = nth(first, number)
 	}
 	if node.VMID == 0 && p.FirstVMID != 0 {
 		node.VMID = p.FirstVMID + number - 1
@@ -155,7 +166,7 @@ func (p namedPool) node(c *Cluster, number int) Node {
 	}
 	for i, nic := range node.ExtraNICs {
 		node.ExtraNICs[i].FirstAddress = ""
-		if first, err := netip.ParsePrefix(nic.FirstAddress); err == nil {
+		if first, err := netip.ParsePrefix(nic.FirstAddress); err == nil && first.Addr().Is4() {
 			if address, ok := advance(first.Addr(), number-1); ok {
 				node.ExtraNICs[i].FirstAddress = netip.PrefixFrom(address, first.Bits()).String()
 			}
@@ -200,16 +211,23 @@ func merged[M ~map[string]V, V any](layers ...M) M {
 	return all
 }
 
-// advance returns the IPv4 address that lies some steps after another.
+// nth counts from 1 at the first address, and is empty past the last that there is.
+func nth(first netip.Addr, number int) string {
+	if address, ok := advance(first, number-1); ok {
+		return address.String()
+	}
+	return ""
+}
+
+// advance returns the address that lies some steps after another.
 func advance(address netip.Addr, steps int) (netip.Addr, bool) {
-	if !address.Is4() {
+	bytes := address.AsSlice()
+	for i := len(bytes) - 1; i >= 0; i-- {
+		steps += int(bytes[i])
+		bytes[i], steps = byte(steps), steps>>8
+	}
+	if steps > 0 {
 		return netip.Addr{}, false
 	}
-	bytes := address.As4()
-	sum := int64(binary.BigEndian.Uint32(bytes[:])) + int64(steps)
-	if sum > math.MaxUint32 {
-		return netip.Addr{}, false
-	}
-	binary.BigEndian.PutUint32(bytes[:], uint32(sum))
-	return netip.AddrFrom4(bytes), true
+	return netip.AddrFromSlice(bytes)
 }

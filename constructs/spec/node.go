@@ -22,6 +22,13 @@ type Node struct {
 	Number int
 	// Address is the node's IPv4 address, without a prefix length.
 	Address string
+	// Subnet and Gateway are the pool's own, or else the network's.
+	Subnet, Gateway string
+	// IPv6Address is empty without network.ipv6.
+	IPv6Address string
+	// MACAddress and VLAN are the first card's, and zero where the maker decides.
+	MACAddress string
+	VLAN       int
 	// VMID is 0 where Proxmox picks it.
 	VMID int
 	// Host is empty until the maker of machines has placed the node, unless
@@ -40,6 +47,8 @@ type Node struct {
 
 	// Cores, MemoryMiB and DiskGiB are the node's size.
 	Cores, MemoryMiB, DiskGiB int
+	// UEFI is the pool's.
+	UEFI bool
 	// Storage, CPUType and Flavor are empty where the maker's default applies.
 	Storage, CPUType, Flavor string
 	// DataDisks have their filesystem's default.

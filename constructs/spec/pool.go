@@ -3,11 +3,21 @@ package spec
 // Pool is a group of alike nodes. Node n gets firstAddress + n - 1, likewise
 // firstVMID, and the next host in turn, whatever other pools do.
 type Pool struct {
-	// Count is the number of nodes, omitted ones included. Required, and at
-	// least 1.
+	// Count is the number of nodes, omitted ones included. Required. With 0, a
+	// worker pool keeps its settings and has no nodes.
 	Count int `yaml:"count"`
-	// FirstAddress is the first node's address. Required.
-	FirstAddress string `yaml:"firstAddress"`
+	// FirstAddress is the first node's address. Required unless count is 0.
+	FirstAddress string `yaml:"firstAddress,omitempty"`
+	// FirstIPv6Address is the first node's IPv6 address, which network.ipv6 needs.
+	FirstIPv6Address string `yaml:"firstIPv6Address,omitempty"`
+	// VLAN is the VLAN tag of each VM's first network card. Default:
+	// proxmox.vlan.
+	VLAN int `yaml:"vlan,omitempty"`
+	// Subnet holds the addresses of a worker pool that is on a network of its
+	// own, with a route to the others. Default: network.subnet.
+	Subnet string `yaml:"subnet,omitempty"`
+	// Gateway is the router of the pool's own subnet.
+	Gateway string `yaml:"gateway,omitempty"`
 	// FirstVMID is the first node's VMID. Default: Proxmox picks each one.
 	FirstVMID int `yaml:"firstVMID,omitempty"`
 	// Omit lists nodes to leave out. It renumbers nothing.
@@ -34,6 +44,9 @@ type Pool struct {
 	Storage string `yaml:"storage,omitempty"`
 	// CPUType is the emulated CPU. Default: proxmox.cpuType.
 	CPUType string `yaml:"cpuType,omitempty"`
+	// UEFI makes new VMs q35 machines with UEFI firmware, and passes their PCI
+	// devices through as PCI Express, which most GPUs need. Default false.
+	UEFI bool `yaml:"uefi,omitempty"`
 	// Flavor is the size of an OpenStack machine, in place of cores and
 	// memoryMiB. Default: openstack.flavor.
 	Flavor string `yaml:"flavor,omitempty"`
@@ -62,6 +75,11 @@ type Pool struct {
 type Override struct {
 	// Address replaces the address that the node's number gives it.
 	Address string `yaml:"address,omitempty"`
+	// IPv6Address replaces the IPv6 address that the node's number gives it.
+	IPv6Address string `yaml:"ipv6Address,omitempty"`
+	// MACAddress is that of a new VM's first network card. Default: Proxmox
+	// picks one.
+	MACAddress string `yaml:"macAddress,omitempty"`
 	// VMID replaces the VMID that the node's number gives it.
 	VMID int `yaml:"vmid,omitempty"`
 	// Host is where the VM is created.

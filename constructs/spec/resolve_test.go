@@ -77,12 +77,14 @@ func TestNodesMergeClusterPoolAndOverride(t *testing.T) {
 	disks := []spec.DataDisk{{SizeGiB: 9, Mount: "/var/lib/rancher", Filesystem: "ext4"}}
 	want := []spec.Node{{
 		Name: "app3", Hostname: "prod-app3", Pool: "app", Number: 3, Address: "192.0.2.22", VMID: 502, Host: "a",
+		Subnet: "192.0.2.0/24", Gateway: "192.0.2.1",
 		Cores: 4, MemoryMiB: 2048, DiskGiB: 20, DataDisks: disks,
 		ExtraNICs: []spec.NIC{{Bridge: "vmbr1", FirstAddress: "10.10.1.0/16"}, {Bridge: "vmbr2"}},
 		Labels:    pairs{"node-role.kubernetes.io/app": "", "tier": "a"}, Taints: texts{"a=b:NoSchedule"},
 		Settings: spec.Settings{"debug": {"true"}, "kubelet-arg": {"c"}, "v": {"2"}},
 	}, {
 		Name: "app4", Hostname: "old.example.org", Pool: "app", Number: 4, Address: "192.0.2.99", VMID: 900, Host: "c",
+		Subnet: "192.0.2.0/24", Gateway: "192.0.2.1",
 		AdoptedFrom: `module.a.proxmox_vm_qemu.b["c d"]`, Cores: 4, MemoryMiB: 8192, DiskGiB: 20, DataDisks: disks,
 		ExtraNICs: []spec.NIC{{Bridge: "vmbr1", FirstAddress: "10.10.1.1/16"}, {Bridge: "vmbr2"}},
 		Labels:    pairs{"node-role.kubernetes.io/app": "", "tier": "b"}, Taints: texts{},

@@ -45,6 +45,11 @@ type Chart struct {
 	// ValuesFile is a file with the values, in place of values. It is read at
 	// synth, as an add-on's file is.
 	ValuesFile string `yaml:"valuesFile,omitempty"`
+	// Username logs in to the repository or the OCI registry.
+	Username string `yaml:"username,omitempty"`
+	// PasswordVariable names the sensitive Terraform variable with that
+	// user's password.
+	PasswordVariable string `yaml:"passwordVariable,omitempty"`
 	// Bootstrap installs the chart from a controller even while no node is
 	// Ready, as a CNI or a cloud controller needs. Default false.
 	Bootstrap bool `yaml:"bootstrap,omitempty"`

@@ -1,4 +1,5 @@
-# A GPU pool, and a storage pool with a disk and a network of its own.
+# A GPU pool, a storage pool with a disk and a network of its own, and a parked
+# pool on another VLAN.
 # See docs/proxmox.md.
 name: k3s
 
@@ -6,6 +7,7 @@ k3s:
   version: v1.36.4+k3s1
 
 proxmox:
+  provider: bpg
   hosts: [pve1, pve2, pve3]
   templates: {pve1: 9001, pve2: 9002, pve3: 9003}
 
@@ -24,9 +26,12 @@ workers:
     hosts: [pve3]
     cores: 8
     memoryMiB: 16384
+    uefi: true
     # A name from Datacenter > Resource Mappings.
     pciDevices: [gpu]
     taints: ["nvidia.com/gpu=present:NoSchedule"]
+    nodes:
+      gpu1: {vmid: 260, macAddress: "02:00:00:00:00:10"}
   storage:
     count: 3
     firstAddress: 192.168.122.70
@@ -36,3 +41,9 @@ workers:
       - {sizeGiB: 500, storage: local-zfs}
     extraNICs:
       - {bridge: vmbr1, firstAddress: 10.10.0.70/24}
+  dmz:
+    count: 0
+    vlan: 20
+    subnet: 192.168.20.0/24
+    gateway: 192.168.20.1
+    firstAddress: 192.168.20.10

@@ -19,7 +19,8 @@ func newApply() *cobra.Command {
 		Short:      "Build the cluster, or bring it to its description",
 		Long: `Apply shows the plan, asks, and carries it out with Terraform or OpenTofu. New
 nodes are Ready before old ones leave, and VMs with new cores or memory restart
-one at a time. After a failure or Ctrl-C, run it again.`,
+one at a time. It ends once the add-ons are installed. After a failure or
+Ctrl-C, run it again.`,
 		Example: "  cdk3s apply\n  cdk3s apply --yes --terraform tofu   # in a pipeline",
 		Args:    noArguments,
 	}), runApply)
@@ -33,17 +34,24 @@ func runApply(c *call) error {
 	if err := printPlan(c.OutOrStdout(), plan, nil); err != nil {
 		return err
 	} else if !plan.Changes {
-		return c.project.Apply(c.ctx, plan) // It still keeps the lock file.
+		return c.apply(plan) // It still keeps the lock file, and an add-on may have failed before.
 	}
 	if err := c.askToGoAhead(); err != nil {
 		return err
 	}
 	defer c.sayWhenInterrupted()()
-	if err := c.project.Apply(c.ctx, plan); err != nil {
+	if err := c.apply(plan); err != nil {
 		return err
 	}
 	c.project.Board.Printf("\nDone. For the kubeconfig, run:\n  (umask 077 && cdk3s kubeconfig%s > kubeconfig)", c.repeatedFlags())
 	return nil
+}
+
+func (c *call) apply(plan *operate.Plan) error {
+	if err := c.project.Apply(c.ctx, plan); err != nil {
+		return err
+	}
+	return c.project.AwaitAddons(c.ctx, plan)
 }
 
 func (c *call) sayWhenInterrupted() (stop func() bool) {

@@ -19,7 +19,7 @@ func TestCheckOnReportedDescriptions(t *testing.T) {
 		"cni-chart-never-installs":         {0, `warning: addons.cilium.chart: the chart cilium cannot install while no node is Ready; give it bootstrap: true`},
 		"disable-with-commas":              {0, ``},
 		"longhorn-needs-iscsi":             {0, `warning: addons.longhorn: .*Longhorn needs open-iscsi.*`},
-		"mac-address":                      {1, `controllers.nodes.controller.macAddress: unknown key "macAddress"; no MAC address can be set[^?]*`},
+		"mac-address":                      {0, `warning: controllers.nodes.controller.macAddress: .*give the node a VMID.*`},
 		"metallb-with-servicelb":           {0, `warning: addons.metallb: MetalLB and k3s's servicelb will fight .*add servicelb to k3s.disable`},
 		"no-cni-warning-silenced":          {0, `warning: k3s.settings.flannel-backend: .*no node is Ready until another CNI runs.*`},
 		"no-search-domain":                 {0, ``},

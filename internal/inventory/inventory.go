@@ -59,21 +59,22 @@ func NewEntry(cluster spec.Cluster, path, prefix, maker, vmType string) Entry {
 		Name: cluster.Name, K3s: spec.K3s{Version: cluster.K3s.Version}, Network: cluster.Network, SSH: cluster.SSH,
 		Controllers: forCommand(cluster.Controllers), Workers: map[string]spec.Pool{}, Operations: cluster.Operations, Adopted: cluster.Adopted,
 	}}
-	entry.Description.SSH.PublicKeys = nil
+	entry.Description.SSH.PublicKeys, entry.Description.Network.Cilium = nil, nil
+	if cluster.ProxmoxVolumes != nil {
+		volumes := *cluster.ProxmoxVolumes
+		volumes.Values, entry.Description.ProxmoxVolumes = "", &volumes
+	}
 	for name, pool := range cluster.Workers {
 		entry.Description.Workers[name] = forCommand(pool)
 	}
 	for file, manifest := range addons.Manifests(cluster) {
-		var addon Addon
+		addon := Addon{Version: addons.ChartVersion(cluster, file)}
 		if !tf.HasToken(manifest) {
 			addon.SHA256 = fmt.Sprintf("%x", sha256.Sum256([]byte(manifest)))
 		}
-		if chart := cluster.Addons[addons.NameOf(file)].Chart; chart != nil {
-			addon.Version = chart.Version
-		}
 		entry.Addons[file] = addon
 	}
-	for file := range addons.Secrets(cluster) {
+	for file := range addons.Secrets(cluster, func(string) tf.Expr { return "" }) {
 		entry.Addons[file] = Addon{}
 	}
 	return entry

@@ -95,8 +95,13 @@ func (c *Cluster) proxy() Values {
 	if address == nil {
 		return nil
 	}
-	own := tf.Texts([]string{"localhost", "127.0.0.0/8", c.Network.Subnet, c.K3s.ClusterCIDR, c.K3s.ServiceCIDR, ".svc", "." + k3sflags.ClusterDomain(c.K3s.Settings)})
+	own := tf.Texts([]string{"localhost", "127.0.0.0/8", c.Subnets(), c.PodRanges(), c.ServiceRanges(), ".svc", "." + k3sflags.ClusterDomain(c.K3s.Settings)})
 	direct := append([]tf.String{tf.Join(own, ",")}, c.apiNames()...)
+	for _, name := range slices.Sorted(maps.Keys(c.Workers)) {
+		if subnet := c.Workers[name].Subnet; subnet != "" {
+			direct = append(direct, tf.Text(subnet))
+		}
+	}
 	for _, host := range c.Proxy.NoProxy {
 		direct = append(direct, tf.Text(host))
 	}

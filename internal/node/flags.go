@@ -39,8 +39,8 @@ func declaredFlags() []flag {
 		{name: "token", role: Worker, adopted: true, value: func(c *Cluster) tf.Value { return c.AgentToken() }},
 		{name: "token", role: Controller, adopted: true, value: func(c *Cluster) tf.Value { return c.ServerToken() }},
 		{name: "agent-token", role: Controller, adopted: true, value: func(c *Cluster) tf.Value { return c.AgentToken() }},
-		{name: "cluster-cidr", role: Controller, adopted: true, value: func(c *Cluster) tf.Value { return unless(k3sflags.DefaultClusterCIDR, c.K3s.ClusterCIDR) }},
-		{name: "service-cidr", role: Controller, adopted: true, value: func(c *Cluster) tf.Value { return unless(k3sflags.DefaultServiceCIDR, c.K3s.ServiceCIDR) }},
+		{name: "cluster-cidr", role: Controller, adopted: true, value: func(c *Cluster) tf.Value { return unless(k3sflags.DefaultClusterCIDR, c.PodRanges()) }},
+		{name: "service-cidr", role: Controller, adopted: true, value: func(c *Cluster) tf.Value { return unless(k3sflags.DefaultServiceCIDR, c.ServiceRanges()) }},
 		{name: "secrets-encryption", role: Controller, adopted: true, value: func(c *Cluster) tf.Value { return on(*c.K3s.SecretsEncryption) }},
 		{name: "disable+", role: Controller, value: func(c *Cluster) tf.Value { return list(tf.Texts(slices.Sorted(slices.Values(c.K3s.Disable)))) }},
 		{name: "tls-san+", role: Controller, value: func(c *Cluster) tf.Value { return list(c.apiNames()) }},
@@ -73,7 +73,7 @@ func (c *Cluster) sharedFlags(role Role) tf.Object {
 // ownFlags gives a node's name and address, and the user's settings. Without
 // node-ip, a controller that holds the VIP may take it for its own.
 func (c *Cluster) ownFlags(node spec.Node) tf.Object {
-	flags := tf.Object{"node-name": tf.Text(node.Hostname), "node-ip": tf.List[tf.Text]{tf.Text(node.Address)}}
+	flags := tf.Object{"node-name": tf.Text(node.Hostname), "node-ip": tf.List[tf.Text]{tf.Text(bothFamilies(node.Address, node.IPv6Address))}}
 	if node.AdoptedFrom != "" && c.Network.VIP == "" && c.Network.LoadBalancerRange == "" {
 		// Its unit may name an address already, and k3s would take both.
 		delete(flags, "node-ip")
@@ -132,6 +132,13 @@ func (c *Cluster) bucket() spec.S3 {
 		return spec.S3{}
 	}
 	return *c.Backups.S3
+}
+
+// BucketDigest changes with the bucket, and with its keys.
+func (c *Cluster) BucketDigest() tf.Expr {
+	return Digest(c.Exprf(`[%s, try(local.@role_files.controller[%s], ""), `+
+		`{for name, value in local.@role_config.controller : name => value if substr(name, 0, 7) == "etcd-s3" && name != "etcd-s3-retention"}]`,
+		c.firstToken(), tf.Text("file/"+s3CAFile)))
 }
 
 func withBucket(value func(*Cluster) tf.Value) func(*Cluster) tf.Value {

@@ -77,6 +77,8 @@ func declaredValues() []value {
 		{name: "load-balancer-range", effect: nothing, shared: func(c *Cluster) tf.String { return optional(c.Network.LoadBalancerRange) }},
 		// Without flannel, no Node is Ready until an add-on brings a network.
 		{name: "own-network", effect: nothing, shared: func(c *Cluster) tf.String { return when(k3sflags.FlannelBackend(c.K3s.Settings) == "none") }},
+		{name: "cilium", effect: nothing, shared: func(c *Cluster) tf.String { return when(c.Network.CNI == k3sflags.Cilium) }},
+		{name: "network-marks", effect: nothing, shared: func(c *Cluster) tf.String { return optional(NetworkMarks(c.Network)) }},
 		{name: "skip", effect: nothing, shared: skipped},
 		{name: "parallel", effect: nothing, shared: func(c *Cluster) tf.String { return number(c.Operations.ParallelWorkers) }},
 		{name: "ssh-timeout", effect: nothing, shared: func(c *Cluster) tf.String { return number(c.SSH.TimeoutSeconds) }},
@@ -136,9 +138,13 @@ func disks(_ *Cluster, vm machine.Machine) tf.String {
 	return tf.Join(mounted, "\n")
 }
 
-func labels(_ *Cluster, vm machine.Machine) tf.String {
-	pair := func(key string) string { return key + "=" + vm.Labels[key] }
-	return optional(strings.Join(column(slices.Sorted(maps.Keys(vm.Labels)), pair), " "))
+// NetworkMarks gives a pattern for the manifest of a CNI: its chart, or the folder
+// that each one mounts. It is empty unless network.cni has turned flannel off.
+func NetworkMarks(network spec.Network) string {
+	if network.CNI != k3sflags.Cilium && network.CNI != k3sflags.NoCNI {
+		return ""
+	}
+	return `etc/cni/net\.d|^ *chart: *"?([^ ]*/)?(` + strings.Join(k3sflags.NetworkCharts(), "|") + `)("|$|-v?[0-9])|name: tigera-operator`
 }
 
 func checksums(c *Cluster) tf.String {
@@ -162,8 +168,8 @@ func manifests(c *Cluster) Values {
 			values["addon/"+name] = tf.Text(manifest)
 		}
 	}
-	for name, secret := range addons.Secrets(c.Cluster) {
-		values["addon/"+name] = addons.SecretManifest(secret, c.Variable)
+	for name, secret := range addons.Secrets(c.Cluster, c.Variable) {
+		values["addon/"+name] = secret
 	}
 	return values
 }

@@ -111,7 +111,7 @@ func (p *Project) newNodesFirst(plan *Plan) (targets []string) {
 		byNode := []string{leavePhase(node.Controller), leavePhase(node.Worker), "disk_edits", "disk_baseline", "contact", "known"}
 		// Each is named, since an apply passes over what only an unchanged target waits for.
 		for _, name := range slices.Sorted(maps.Keys(p.stack.Resource["terraform_data"])) {
-			if phase, isOurs := strings.CutPrefix(name, c.Prefix+"k3s_"); isOurs && !slices.Contains(byNode, phase) {
+			if phase, isOurs := strings.CutPrefix(name, c.Prefix+"k3s_"); isOurs && !slices.Contains(byNode, phase) && phase != "bucket" {
 				targets = append(targets, c.phase(phase))
 			}
 		}
@@ -126,8 +126,9 @@ func (p *Project) newNodesFirst(plan *Plan) (targets []string) {
 }
 
 // passing are the failures that the next attempt gets past: bpg saves a pending
-// change before it fails to grow a disk, and clones give up on a busy storage.
-var passing = regexp.MustCompile(`(?i)cannot\s+resize\s+disks\s+while|got\s+lock\s+request\s+timeout`)
+// change before it fails to grow a disk, clones give up on a busy storage, and an
+// HA manager that has just woken up knows no host yet.
+var passing = regexp.MustCompile(`(?i)cannot\s+resize\s+disks\s+while|got\s+lock\s+request\s+timeout|more\s+resources\s+than\s+available\s+nodes`)
 
 const attempts = 3
 

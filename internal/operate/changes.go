@@ -80,6 +80,7 @@ func (c *ClusterPlan) owns(change *tfjson.ResourceChange, path string) bool {
 	}
 	name, _, _ = strings.Cut(name, "_data")
 	return isData(change.Address) && strings.HasPrefix(name, "k3s_") || change.Type == downloadType && strings.HasPrefix(name, "image_") ||
+		slices.Contains([]string{"proxmox_haresource", "proxmox_harule"}, change.Type) && strings.HasPrefix(name, "k3s_") ||
 		slices.ContainsFunc(c.Nodes, func(n *NodeChange) bool { return n.Name == name }) &&
 			(change.Type == c.VMType || c.Proxmox == nil && strings.HasPrefix(change.Type, "openstack_"))
 }
@@ -108,6 +109,9 @@ func (c *ClusterPlan) describe(saved *tfrun.Plan, destroys bool) {
 		c.judgeOrder(saved)
 		c.judgeAPI()
 		c.addAddons(saved)
+		if saved.Creates(c.phase("bucket")) {
+			c.note("At the end, a snapshot proves the bucket.")
+		}
 	}
 	c.Notes = append([]string{}, c.notes...)
 }

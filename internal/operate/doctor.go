@@ -2,6 +2,7 @@ package operate
 
 import (
 	"context"
+	"os"
 
 	"github.com/cdk3s/cdk3s/internal/proxmox/doctor"
 	"github.com/cdk3s/cdk3s/internal/proxmox/pveclient"
@@ -17,5 +18,9 @@ func (c *Cluster) Connect(ctx context.Context, command string) (*pveclient.Clien
 
 // Doctor holds a cluster, and its state if that is at hand, against Proxmox.
 func (p *Project) Doctor(ctx context.Context, c *Cluster, client *pveclient.Client) (doctor.Report, error) {
-	return doctor.Check(ctx, client, p.subject(c, p.stateIfAtHand(ctx)))
+	subject := p.subject(c, p.stateIfAtHand(ctx))
+	if volumes := c.Description.ProxmoxVolumes; volumes != nil {
+		subject.VolumesToken = os.Getenv("TF_VAR_" + volumes.TokenVariable)
+	}
+	return doctor.Check(ctx, client, subject)
 }

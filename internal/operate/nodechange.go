@@ -90,7 +90,7 @@ func (c *ClusterPlan) describeEdit(change *NodeChange, n *sighting, saved *tfrun
 	restartsK3s := c.restartReasons(n, saved)
 	restartsVM, edits := c.hardwareReasons(n, saved)
 	if saved.Creates(c.stepOf(n.Node)) {
-		edits = slices.Concat(edits, c.osEdits(n, saved), labelEdits(n))
+		edits = slices.Concat(edits, c.osEdits(n, saved), c.labelEdits(n))
 	}
 	change.because(slices.Concat(restartsK3s, restartsVM, edits)...)
 	runsStep := saved.Creates(c.stepOf(n.Node))
@@ -256,17 +256,18 @@ func (c *ClusterPlan) dataDisks(name string, saved *tfrun.Plan) (disks []string)
 	return disks
 }
 
-func labelEdits(n *sighting) (edits []string) {
+func (c *ClusterPlan) labelEdits(n *sighting) (edits []string) {
 	if n.kube == nil {
 		return nil
 	}
-	for _, key := range slices.Sorted(maps.Keys(n.Labels)) {
-		if value, has := n.kube.Metadata.Labels[key]; !has || value != n.Labels[key] {
-			edits = append(edits, "set label "+key+"="+n.Labels[key])
+	labels := node.Labels(c.Description, n.Node, n.host())
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		if value, has := n.kube.Metadata.Labels[key]; !has || value != labels[key] {
+			edits = append(edits, "set label "+key+"="+labels[key])
 		}
 	}
 	for _, key := range strings.Fields(n.kube.ours("labels")) {
-		if _, stays := n.Labels[key]; !stays {
+		if _, stays := labels[key]; !stays {
 			edits = append(edits, "remove label "+key)
 		}
 	}

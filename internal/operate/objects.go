@@ -12,17 +12,18 @@ import (
 	"github.com/cdk3s/cdk3s/internal/node/scripts"
 )
 
-// object has the fields that the command reads of a Node, a Namespace, a Job, a Pod, an Addon or a HelmChart.
+// object has the fields that the command reads of a Node, a Namespace, a Job, a Pod, an Addon, a HelmChart or its config.
 type object struct {
 	Kind     string
 	Metadata struct {
-		Name                string
+		Name, UID           string
+		Generation          int
 		Labels, Annotations map[string]string
 	}
 	Spec struct {
-		Unschedulable     bool
-		Taints            []struct{ Key, Value, Effect string }
-		Checksum, Version string
+		Unschedulable, Bootstrap bool
+		Taints                   []struct{ Key, Value, Effect string }
+		Checksum, Version        string
 	}
 	Status struct {
 		Conditions        []condition

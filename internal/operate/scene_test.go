@@ -11,6 +11,7 @@ import (
 	"github.com/cdk3s/cdk3s/constructs/proxmox"
 	"github.com/cdk3s/cdk3s/constructs/spec"
 	"github.com/cdk3s/cdk3s/internal/inventory"
+	"github.com/cdk3s/cdk3s/internal/node"
 	"github.com/cdk3s/cdk3s/internal/proxmox/doctor"
 	"github.com/cdk3s/cdk3s/internal/proxmox/pveclient"
 	"github.com/cdk3s/cdk3s/internal/tf/tfrun"
@@ -57,6 +58,7 @@ func newScene(t *testing.T) *scene {
 		n.facts = facts{"active": "true", "installed": "true", "revision": version + " one", "prepared": "done"}
 		n.kube = parse(`{"metadata": {"annotations": {"cdk3s.io/confirmed": "done"}},
 			"status": {"conditions": [{"type": "Ready", "status": "True"}], "nodeInfo": {"kubeletVersion": %q}}}`, version)
+		n.kube.Metadata.Labels = node.Labels(resolved.Cluster, described, described.Host)
 		if n.IsController() {
 			n.facts["datastore"], n.facts["serving"], n.facts["manifests-kept"], s.members[n.Hostname] = "true", "true", sum+" cdk3s-kube-vip.yaml", "voter"
 		}

@@ -216,33 +216,14 @@ func (s *survey) judgeAddons(status *Status) {
 	if s.via == nil {
 		return
 	}
-	kept := s.via.facts.manifests()
-	for _, file := range slices.Sorted(maps.Keys(s.Addons)) {
-		name, applied := addons.NameOf(file), s.byKind["Addon"][file]
-		switch job := s.byKind["Job"]["helm-install-"+name]; {
-		case kept[file] == "":
-			status.problem("the add-on %s is not installed; run: cdk3s apply", name)
-			continue
-		// k3s notes a file's checksum only once it has applied all of it.
-		case applied == nil || applied.Spec.Checksum != kept[file]:
-			status.problem("k3s has not applied the add-on %s; see: kubectl -n kube-system describe addon %s", name, file)
-		case job != nil && job.Status.Succeeded == 0 && (job.Status.Failed > 0 || s.isCrashing(job)):
-			status.problem("the chart %s does not install; see: kubectl -n kube-system logs job/%s", name, job.Metadata.Name)
-		default:
-			continue
+	for _, addon := range s.unfinishedAddons(s.objects) {
+		if !addon.isUnderWay {
+			status.problem("%s", addon.text)
 		}
-		status.FailedAddons = append(status.FailedAddons, name)
-	}
-}
-
-// isCrashing is for a job that restarts its container in place, which the job does not count as a failure.
-func (s *survey) isCrashing(job *object) bool {
-	for _, pod := range s.byKind["Pod"] {
-		if pod.Metadata.Labels["job-name"] == job.Metadata.Name && len(pod.Status.ContainerStatuses) > 0 && pod.Status.ContainerStatuses[0].RestartCount > 1 {
-			return true
+		if addon.hasFailed {
+			status.FailedAddons = append(status.FailedAddons, addons.NameOf(addon.file))
 		}
 	}
-	return false
 }
 
 func (s *Status) judgeExpiry(now time.Time, what string, expiry time.Time, remedy string) {

@@ -38,7 +38,7 @@ func TestStatus(t *testing.T) {
 		"no VIP":                            {arrange: func(s *scene) { delete(s.nodes[0].facts, "vip") }, problem: "held by no controller"},
 		"two VIPs":                          {arrange: func(s *scene) { s.nodes[1].facts["vip"] = "true" }, problem: "held by controller, controller2"},
 		"a manifest that k3s refuses":       {arrange: func(s *scene) { s.byKind["Addon"]["cdk3s-kube-vip"].Spec.Checksum = "" }, problem: "has not applied the add-on kube-vip"},
-		"a chart that fails":                {arrange: func(s *scene) { s.byKind["Job"]["helm-install-kube-vip"] = parse(`{"status": {"failed": 2}}`) }, problem: "does not install"},
+		"a chart that fails":                {arrange: func(s *scene) { s.withChart(1, `{"status": {"failed": 2}}`) }, problem: "does not install"},
 		"an expired certificate":            {arrange: expiring("2026-02-28"), problem: "has expired"},
 		"one that expires":                  {arrange: expiring("2026-03-20"), warning: "expires on 2026-03-20"},
 		"the quorum on one host":            {arrange: func(s *scene) { s.nodes[1].vm.Node = "pve1" }, warning: "host pve1 holds 2 of the 3"},

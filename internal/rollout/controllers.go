@@ -33,6 +33,9 @@ func (r *Rollout) controllers() tf.Data {
 		pass(scripts.Change, live)
 		pass(scripts.ServeServices, live, ownAttempt)
 	}
+	if r.Network.Cilium != nil {
+		pass(scripts.AwaitNetwork, live[:1])
+	}
 	if r.Network.VIP != "" {
 		pass(scripts.AwaitVIP, live[:1])
 	}

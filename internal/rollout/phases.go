@@ -55,6 +55,8 @@ var phases = []phase{
 	{name: "worker", body: (*Rollout).worker, after: names{"history"}, againAfter: names{"bootstrap"}, mark: workerMark},
 	{name: "verify", body: (*Rollout).verify, after: names{"history"}, againAfter: names{"controllers", "worker"}},
 	{name: ready, body: func(*Rollout) tf.Data { return tf.Data{} }, after: names{"verify"}, isConstruct: true},
+	// Nothing waits for this, since the bucket may run on the cluster.
+	{name: "bucket", body: (*Rollout).bucket, only: hasBucket, after: names{ready}},
 
 	// These refuse at plan time.
 	{name: "disks_changed", body: (*Rollout).disksChanged, only: mayRetryDisks},

@@ -22,18 +22,32 @@ func (r *Rollout) stackPins() pinned {
 
 // vmPins reach a VM only when it is made.
 func (r *Rollout) vmPins() pinned {
-	return pinned{{"network.subnet", r.Network.Subnet}, {"network.gateway", r.Network.Gateway}, {"ssh.user", r.SSH.User}}
+	return pinned{{"network.subnet", r.Subnets()}, {"network.gateway", r.Gateways()}, {"ssh.user", r.SSH.User}}
 }
 
 func (r *Rollout) clusterPins() pinned {
 	return append(r.vmPins(), pinned{
-		{"k3s.clusterCIDR", r.K3s.ClusterCIDR},
-		{"k3s.serviceCIDR", r.K3s.ServiceCIDR},
+		{"k3s.clusterCIDR", r.PodRanges()},
+		{"k3s.serviceCIDR", r.ServiceRanges()},
 		{"k3s.secretsEncryption", strconv.FormatBool(*r.K3s.SecretsEncryption)},
 		{"k3s.settings.cluster-dns", cmp.Or(strings.Join(r.K3s.Settings["cluster-dns"], ","), "unset")},
 		{"k3s.settings.cluster-domain", k3sflags.ClusterDomain(r.K3s.Settings)},
 		{"k3s.settings.flannel-backend", k3sflags.FlannelBackend(r.K3s.Settings)},
+		{"network.cni", r.cni()},
 	}...)
+}
+
+// cni is the same whether network.cni or a setting turns flannel off.
+func (r *Rollout) cni() string {
+	switch cilium := r.Network.Cilium; {
+	case cilium != nil && cilium.ReplaceKubeProxy:
+		return "cilium with replaceKubeProxy"
+	case cilium != nil:
+		return k3sflags.Cilium
+	case k3sflags.FlannelBackend(r.K3s.Settings) == "none":
+		return k3sflags.NoCNI
+	}
+	return k3sflags.Flannel
 }
 
 func (p pinned) values() tf.Map[tf.Text] {

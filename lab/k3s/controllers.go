@@ -39,6 +39,9 @@ func (s *server) runControllers(ctx context.Context) {
 	})
 	onLeader(4*time.Second, "Namespace controller", func(ctx context.Context) error { return syncNamespaces(ctx, s.api) })
 	onLeader(4*time.Second, "Service controller", s.syncServices)
+	if !s.cfg.on("disable-helm-controller") {
+		onLeader(2*time.Second, "Helm controller", s.syncCharts)
+	}
 	if s.mode != useSQLite {
 		onLeader(2*time.Second, "etcd status controller", s.reportVoters)
 	}

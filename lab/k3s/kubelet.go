@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"maps"
 	"net/http"
 	"os"
@@ -13,7 +14,10 @@ import (
 	"time"
 )
 
-const heartbeatPeriod = 3 * time.Second
+const (
+	heartbeatPeriod = 3 * time.Second
+	cniFolder       = "/etc/cni/net.d"
+)
 
 // kubelet keeps a Node alive and moves its pods along, without running them.
 type kubelet struct {
@@ -60,6 +64,9 @@ func (h *host) login(ctx context.Context, joinToken token, url string) (*kubelet
 
 // run registers once: as in life, a deleted Node comes back only with a restart.
 func (k *kubelet) run(ctx context.Context, registered func(context.Context) error) error {
+	if err := k.checkFamilies(); err != nil {
+		return err
+	}
 	err := retry(ctx, 500*time.Millisecond, "Registering the node", func(ctx context.Context) error {
 		if err := k.register(ctx); err != nil {
 			return err
@@ -72,6 +79,19 @@ func (k *kubelet) run(ctx context.Context, registered func(context.Context) erro
 	go every(ctx, 2*time.Second, "Syncing pods", k.syncPods)
 	every(ctx, heartbeatPeriod, "Updating node status", k.heartbeat)
 	return context.Cause(ctx)
+}
+
+// checkFamilies follows k3s's pkg/agent/run.go.
+func (k *kubelet) checkFamilies() error {
+	isDual := func(list string) bool { return strings.Contains(list, ":") && strings.Contains(list, ".") }
+	pods, services, own := k.cluster["cluster-cidr"], k.cluster["service-cidr"], strings.Join(k.addresses, ",")
+	switch {
+	case isDual(pods) != isDual(services):
+		return fmt.Errorf("cluster-cidr: [%s] and service-cidr: [%s], must share the same IP version (IPv4, IPv6 or dual-stack)", pods, services)
+	case isDual(pods) && !isDual(own):
+		return fmt.Errorf("cluster-cidr: [%s] and node-ip: [%s], must share the same IP version (IPv4, IPv6 or dual-stack)", pods, own)
+	}
+	return nil
 }
 
 // register sets taints only on a new Node, and labels at every start.
@@ -89,7 +109,14 @@ func (k *kubelet) register(ctx context.Context) error {
 		return err
 	}
 	path := nodesPath + "/" + k.name
-	return errors.Join(k.api.patch(ctx, path, object{"metadata": meta}), k.api.patchStatus(ctx, path, k.status()))
+	return errors.Join(k.api.patch(ctx, path, object{"metadata": meta}), k.report(ctx))
+}
+
+// report replaces the addresses, since a merge would go by their types.
+func (k *kubelet) report(ctx context.Context) error {
+	status := k.status()
+	status["addresses"] = append(status["addresses"].([]object), object{"$patch": "replace"})
+	return k.api.patchStatus(ctx, nodesPath+"/"+k.name, status)
 }
 
 func (k *kubelet) readiness() condition {
@@ -100,13 +127,17 @@ func (k *kubelet) readiness() condition {
 }
 
 func (k *kubelet) hasNetwork() bool {
-	plugins, _ := os.ReadDir("/etc/cni/net.d")
+	plugins, _ := os.ReadDir(cniFolder)
 	return k.cluster["flannel-backend"] != "none" || len(plugins) > 0
 }
 
 func (k *kubelet) status() object {
 	status := k.readiness().asStatus()
-	status["addresses"] = []object{{"type": "InternalIP", "address": k.addresses[0]}, {"type": "Hostname", "address": k.name}}
+	addresses := []object{{"type": "InternalIP", "address": k.addresses[0]}}
+	if last := k.addresses[len(k.addresses)-1]; len(k.addresses) > 1 && strings.Contains(last, ":") {
+		addresses = append(addresses, object{"type": "InternalIP", "address": last})
+	}
+	status["addresses"] = append(addresses, object{"type": "Hostname", "address": k.name})
 	bootID, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	status["nodeInfo"] = object{
 		"kubeletVersion": k.version, "operatingSystem": "linux", "architecture": runtime.GOARCH,
@@ -128,7 +159,8 @@ func (k *kubelet) heartbeat(ctx context.Context) error {
 		return err
 	}
 	var current struct {
-		Status struct {
+		Metadata metadata
+		Status   struct {
 			Conditions conditions
 			NodeInfo   struct{ KubeletVersion string }
 		}
@@ -137,10 +169,15 @@ func (k *kubelet) heartbeat(ctx context.Context) error {
 	if err := k.api.get(ctx, path, &current); err != nil {
 		return err
 	}
+	if current.Metadata.Annotations[networkAnnotation] != "" && !k.hasNetwork() {
+		if err := errors.Join(os.MkdirAll(cniFolder, 0o755), writeFile(cniFolder+"/05-cilium.conflist", []byte("{}"))); err != nil {
+			return err
+		}
+	}
 	if current.Status.Conditions.find("Ready") == k.readiness() && current.Status.NodeInfo.KubeletVersion == k.version {
 		return nil
 	}
-	return k.api.patchStatus(ctx, path, k.status())
+	return k.report(ctx)
 }
 
 func (k *kubelet) syncPods(ctx context.Context) error {

@@ -74,7 +74,15 @@ func (s *server) deployFile(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	return deployAddon(ctx, s.api, name, path, content)
+	if err = deployAddon(ctx, s.api, name, path, content); err == nil {
+		return nil
+	}
+	return errors.Join(err, s.api.apply(ctx, "/api/v1/namespaces/kube-system/events/"+name+".failed", object{
+		"apiVersion": "v1", "kind": "Event", "metadata": object{"name": name + ".failed"},
+		"involvedObject": object{"apiVersion": "k3s.cattle.io/v1", "kind": "Addon", "namespace": "kube-system", "name": name},
+		"type":           "Warning", "reason": "ApplyManifestFailed", "message": fmt.Sprintf("Applying manifest at %q failed: %v", path, err),
+		"lastTimestamp": time.Now().UTC().Format(time.RFC3339),
+	}))
 }
 
 // deployAddon applies the content's objects, and deletes those that it had before.

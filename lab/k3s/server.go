@@ -89,6 +89,11 @@ func runServer(ctx context.Context, self *host) error {
 	if err := s.awaitAPI(ctx); err != nil {
 		return err
 	}
+	logs, err := s.serveLogs()
+	if err != nil {
+		return err
+	}
+	defer logs.Close()
 	s.serving.Store(true)
 	notifyReady(s.version)
 
@@ -170,6 +175,7 @@ func (s *server) apiserverArgs() map[string]string {
 		"authorization-mode":               "Node,RBAC",
 		"enable-admission-plugins":         "NodeRestriction",
 		"allow-privileged":                 "true",
+		"kubelet-preferred-address-types":  "InternalIP,ExternalIP,Hostname",
 		"profiling":                        "false",
 
 		// The rest only saves CPU.

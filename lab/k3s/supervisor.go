@@ -177,10 +177,9 @@ func (s *server) apiservers(ctx context.Context, _ struct{}) ([]string, error) {
 	nodes, err := list[node](ctx, s.api, nodesPath+"?labelSelector="+controlPlaneLabel)
 	var addresses []string
 	for _, n := range nodes {
-		for _, address := range n.Status.Addresses {
-			if address.Type == "InternalIP" && n.Status.Conditions.ready() {
-				addresses = append(addresses, net.JoinHostPort(address.Address, supervisorPort))
-			}
+		// A server advertises its first address.
+		if len(n.Status.Addresses) > 0 && n.Status.Conditions.ready() {
+			addresses = append(addresses, net.JoinHostPort(n.Status.Addresses[0].Address, supervisorPort))
 		}
 	}
 	return addresses, err

@@ -32,7 +32,7 @@ type section struct {
 // DecodeFile reads a file into a struct, as far as it can be read.
 func DecodeFile[T any](file string, target *T) (*Source, spec.Problems) {
 	d := decoder{
-		Source: Source{file: file, lines: map[string]int{}, unread: map[string]bool{}},
+		Source: Source{file: file, lines: map[string]int{}, unread: map[string]bool{}, given: map[string]bool{}},
 		root:   reflect.TypeFor[T](),
 	}
 	if data, err := usertext.ReadFile(file, largestFileMiB); err != nil {
@@ -65,6 +65,7 @@ func (d *decoder) decode(node *yaml.Node, value reflect.Value, path string) {
 	if isNull(node) {
 		return
 	}
+	d.given[path] = true
 	switch value.Kind() {
 	case reflect.Pointer:
 		value.Set(reflect.New(value.Type().Elem()))

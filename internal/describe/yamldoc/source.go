@@ -14,7 +14,12 @@ type Source struct {
 	lines map[string]int
 	// unread are the fields that could not be decoded.
 	unread map[string]bool
+	// given are those that have a value, even a zero.
+	given map[string]bool
 }
+
+// Gives tells a field that the file sets to zero from one that it leaves out or empty.
+func (s *Source) Gives(field string) bool { return s.given[field] }
 
 // Locate gives problems their file and line, and sorts them by it. A missing
 // field gets the line of what should hold it. Problems within a field that

@@ -1,5 +1,5 @@
 // Package addons writes the manifests that k3s keeps applied: the user's
-// add-ons, and kube-vip.
+// add-ons, kube-vip, Cilium and the Proxmox CSI plugin.
 package addons
 
 import (
@@ -8,10 +8,7 @@ import (
 	"strings"
 	"text/template"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/cdk3s/cdk3s/constructs/spec"
-	"github.com/cdk3s/cdk3s/internal/node/k3sflags"
 )
 
 var (
@@ -38,6 +35,12 @@ func Manifests(c spec.Cluster) map[string]string {
 			manifests[usersStart+name] = addon.Manifest
 		}
 	}
+	if c.Network.Cilium != nil {
+		manifests["cdk3s-cilium"] = cilium(c)
+	}
+	if c.ProxmoxVolumes != nil {
+		manifests["cdk3s-"+volumesRelease] = volumesPlugin(c)
+	}
 	if c.Network.VIP != "" || c.Network.LoadBalancerRange != "" {
 		manifests["cdk3s-kube-vip"] = render(kubeVIP, c.Network)
 	}
@@ -47,6 +50,19 @@ func Manifests(c spec.Cluster) map[string]string {
 		manifests["cdk3s-kube-vip-cloud-provider"] = render(cloudProvider, spec.Network{LoadBalancerRange: addresses})
 	}
 	return manifests
+}
+
+// ChartVersion gives the version of the chart that a manifest installs, if it is the description's.
+func ChartVersion(c spec.Cluster, file string) string {
+	switch name, isUsers := strings.CutPrefix(file, usersStart); {
+	case isUsers && c.Addons[name].Chart != nil:
+		return c.Addons[name].Chart.Version
+	case file == "cdk3s-cilium":
+		return c.Network.Cilium.Version
+	case file == "cdk3s-"+volumesRelease:
+		return c.ProxmoxVolumes.Version
+	}
+	return ""
 }
 
 // NameOf gives the add-on's name for a manifest's.
@@ -65,74 +81,4 @@ func must(err error) {
 	if err != nil {
 		panic(fmt.Errorf("addons: %w", err))
 	}
-}
-
-// quoted stays a string whatever a token in it resolves to, such as 1.20.
-type quoted string
-
-func (q quoted) MarshalYAML() (any, error) {
-	return &yaml.Node{Kind: yaml.ScalarNode, Style: yaml.DoubleQuotedStyle, Value: string(q)}, nil
-}
-
-// block needs no escapes, so a token in it may resolve to text with quotes.
-type block string
-
-func (b block) MarshalYAML() (any, error) {
-	style := yaml.LiteralStyle
-	if strings.TrimLeft(string(b), " \t\n") != string(b) {
-		// The encoder's indentation hint for such a block cannot be relied on.
-		style = yaml.DoubleQuotedStyle
-	}
-	return &yaml.Node{Kind: yaml.ScalarNode, Style: style, Value: string(b)}, nil
-}
-
-type chartObject struct {
-	APIVersion string `yaml:"apiVersion"`
-	Kind       string `yaml:"kind"`
-	Metadata   struct {
-		Name      quoted `yaml:"name"`
-		Namespace string `yaml:"namespace"`
-	} `yaml:"metadata"`
-	Spec chartSpec `yaml:"spec"`
-}
-
-type chartSpec struct {
-	Chart           quoted `yaml:"chart"`
-	Repo            quoted `yaml:"repo,omitempty"`
-	Version         quoted `yaml:"version"`
-	TargetNamespace quoted `yaml:"targetNamespace"`
-	CreateNamespace bool   `yaml:"createNamespace"`
-	FailurePolicy   string `yaml:"failurePolicy"`
-	Bootstrap       bool   `yaml:"bootstrap,omitempty"`
-	ValuesContent   block  `yaml:"valuesContent,omitempty"`
-}
-
-// failurePolicy is never the default, reinstall, which uninstalls a release whose
-// upgrade failed. With abort, a release that failed stays so whatever is edited.
-func failurePolicy(version string) string {
-	if k3sflags.ChartRetry.FirstAfter(version) != "" {
-		return "abort"
-	}
-	return "retry"
-}
-
-func helmChart(name string, chart spec.Chart, version string) string {
-	object := chartObject{APIVersion: "helm.cattle.io/v1", Kind: "HelmChart", Spec: chartSpec{
-		Chart:           quoted(chart.Name),
-		Repo:            quoted(chart.Repo),
-		Version:         quoted(chart.Version),
-		TargetNamespace: quoted(chart.Namespace),
-		CreateNamespace: true,
-		FailurePolicy:   failurePolicy(version),
-		Bootstrap:       chart.Bootstrap,
-		ValuesContent:   block(chart.Values),
-	}}
-	object.Metadata.Name, object.Metadata.Namespace = quoted(name), "kube-system"
-
-	var text strings.Builder
-	encoder := yaml.NewEncoder(&text)
-	encoder.SetIndent(2)
-	must(encoder.Encode(object))
-	must(encoder.Close())
-	return text.String()
 }

@@ -30,7 +30,7 @@ type refusal struct {
 	changes []string
 }
 
-var refusals = slices.Concat(nodeRefusals, controllerRefusals, workerRefusals, diskRefusals, killRefusals, serviceRefusals, commandRefusals, sshRefusals, rotationRefusals, osRefusals)
+var refusals = slices.Concat(nodeRefusals, controllerRefusals, workerRefusals, diskRefusals, killRefusals, serviceRefusals, commandRefusals, sshRefusals, rotationRefusals, osRefusals, networkRefusals)
 
 func (r refusal) try(t *testing.T, rewrite func(string) string) error {
 	s := r.from(t)

@@ -30,6 +30,8 @@ const (
 	Change        Step = "change"
 	ServeServices Step = "serve-services"
 	AwaitVIP      Step = "await-vip"
+	AwaitNetwork  Step = "await-network"
+	ExplainAddon  Step = "explain-addon"
 	Watch         Step = "watch"
 	Admit         Step = "admit"
 	Install       Step = "install"

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -44,7 +45,7 @@ func (e *exam) checkBridges() {
 		if e.hosts[host] == nil || node.AdoptedFrom != "" {
 			continue
 		}
-		e.checkCard("proxmox", host, spec.NIC{Bridge: e.Config.Bridge, VLAN: e.Config.VLAN, MTU: e.Config.MTU})
+		e.checkCard("proxmox", host, spec.NIC{Bridge: e.Config.Bridge, VLAN: cmp.Or(node.VLAN, e.Config.VLAN), MTU: e.Config.MTU})
 		_, pool := e.poolOf(node)
 		for i, nic := range node.ExtraNICs {
 			e.checkCard(fmt.Sprintf("%s.extraNICs[%d]", pool, i), host, nic)

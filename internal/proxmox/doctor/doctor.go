@@ -31,6 +31,8 @@ type Subject struct {
 	Prefix string
 	// IsAlone says that the stack has no other VMs than the cluster's.
 	IsAlone bool
+	// VolumesToken is the CSI plugin's, if it is at hand.
+	VolumesToken string
 	// Plan is nil for the doctor's own run.
 	Plan *Plan
 }
@@ -54,7 +56,8 @@ func Check(ctx context.Context, client *pveclient.Client, subject Subject) (Repo
 	}
 	for _, step := range []func(){
 		e.readHosts, e.readGuests, e.readState, e.checkStrangers, e.findVMs, e.checkChangedDisks, e.checkVMPrivileges, e.checkPool,
-		e.checkSetByHand, e.checkSource, e.checkTags, e.checkStorages, e.checkBridges, e.checkMappings, e.checkCapacity, e.reportPrivileges,
+		e.checkSetByHand, e.checkSource, e.checkTags, e.checkStorages, e.checkBridges, e.checkMappings, e.checkCapacity, e.checkHA,
+		e.checkVolumes, e.reportPrivileges,
 	} {
 		found := len(e.problems)
 		if step(); e.err != nil {

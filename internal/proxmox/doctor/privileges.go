@@ -117,9 +117,11 @@ func (e *exam) isPowerless() bool {
 	return true
 }
 
-func (e *exam) reportPrivileges() {
+func (e *exam) reportPrivileges() { e.reportPrivilegesAt("proxmox") }
+
+func (e *exam) reportPrivilegesAt(field string) {
 	for _, path := range describe.SortedKeys(e.missing) {
-		e.ErrorOnce("proxmox", "%s lacks %s on %s; add that to its role, or grant another: %s",
+		e.ErrorOnce(field, "%s lacks %s on %s; add that to its role, or grant another: %s",
 			e.client.Account, strings.Join(e.missing[path], ", "), path, e.grant(path))
 	}
 }

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -102,7 +103,7 @@ func (e *exam) reportAddress(node spec.Node, guest *pveclient.Guest) {
 	config, report := e.configOf(guest), e.Warnf
 	// Without a tag it is 0, as in the description.
 	vlan, _ := strconv.Atoi(config.option("net0", "tag"))
-	if guest.Status == "running" && config.option("net0", "bridge") == e.Config.Bridge && vlan == e.Config.VLAN {
+	if guest.Status == "running" && config.option("net0", "bridge") == e.Config.Bridge && vlan == cmp.Or(node.VLAN, e.Config.VLAN) {
 		report = e.Errorf
 	}
 	_, field := e.poolOf(node)

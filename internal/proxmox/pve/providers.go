@@ -12,6 +12,8 @@ type Provider struct {
 	Address tf.Expr
 	// MACAddress is that card's attribute.
 	MACAddress tf.Expr
+	// Host is the attribute with the host that a VM is on now.
+	Host tf.Expr
 	// DiskAttributes lists the attributes of a VM with that many disks whose
 	// change can cost a disk.
 	DiskAttributes func(disks int) []string
@@ -24,11 +26,11 @@ type Provider struct {
 // The providers.
 var (
 	Telmate = Provider{
-		Address: `regex("[0-9.]{7,}", regex("ip=[^,]+", self.ipconfig0))`, MACAddress: "network[0].macaddr",
+		Address: `regex("[0-9.]{7,}", regex("ip=[^,]+", self.ipconfig0))`, MACAddress: "network[0].macaddr", Host: "current_node",
 		DiskAttributes: telmateDiskAttributes, SwapsDisks: true,
 	}
 	BPG = Provider{
-		Address: `regex("[0-9.]{7,}", self.initialization[0].ip_config[0].ipv4[0].address)`, MACAddress: "network_device[0].mac_address",
+		Address: `regex("[0-9.]{7,}", self.initialization[0].ip_config[0].ipv4[0].address)`, MACAddress: "network_device[0].mac_address", Host: "node_name",
 		DiskAttributes: func(int) []string { return []string{"disk"} }, DetachesOthers: true,
 	}
 )
@@ -52,3 +54,14 @@ func Slot(disk int) string { return fmt.Sprintf("scsi%d", disk) }
 
 // Device gives the guest's path for that disk.
 func Device(disk int) string { return "/dev/disk/by-id/scsi-0QEMU_QEMU_HARDDISK_drive-" + Slot(disk) }
+
+// Contact is the rollout's resource that is new whenever a node's VM is.
+func Contact(prefix, node string) tf.Address {
+	return tf.Address(fmt.Sprintf("terraform_data.%sk3s_contact[%q]", prefix, node))
+}
+
+// Ready is the rollout's resource that exists once the cluster does.
+func Ready(prefix string) tf.Address { return tf.Address("terraform_data." + prefix + "k3s_ready") }
+
+// HAResource is the address of bpg's entry for a node in Proxmox's HA.
+func HAResource(prefix, node string) string { return "proxmox_haresource." + prefix + "k3s_" + node }

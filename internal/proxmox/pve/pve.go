@@ -28,6 +28,15 @@ const BootDisk = "scsi0"
 // storage's lock until that times out.
 const ParallelClones = 4
 
+// VolumesVMID owns the CSI plugin's volumes. No VM has it, so none takes them along.
+const VolumesVMID = 9999
+
+// The CSI plugin finds a node's Proxmox cluster and its host by these labels.
+const (
+	RegionLabel = "topology.kubernetes.io/region"
+	ZoneLabel   = "topology.kubernetes.io/zone"
+)
+
 // OwnTag marks a VM as a node's.
 const OwnTag = "cdk3s"
 

@@ -35,6 +35,7 @@ type Settings struct {
 // Client is a logged-in client.
 type Client struct {
 	api *proxmox.Client
+	web *http.Client
 	// Origin is the API's scheme, host and port, and Account the token's ID or
 	// the user's name.
 	Origin, Account string
@@ -66,16 +67,26 @@ func Connect(ctx context.Context, settings Settings) (*Client, error) {
 		Proxy:           http.ProxyFromEnvironment,
 		TLSClientConfig: &tls.Config{InsecureSkipVerify: settings.Insecure || insecure},
 	}
-	c := &Client{
-		api:    proxmox.NewClient(origin+pve.APIPath, login, proxmox.WithHTTPClient(&http.Client{Transport: transport, Timeout: requestTimeout})),
-		Origin: origin, Account: account,
+	return names.connect(ctx, &http.Client{Transport: transport, Timeout: requestTimeout}, origin, account, login)
+}
+
+// As logs in to the same API with another token, which comes from that variable.
+func (c *Client) As(ctx context.Context, token, variable string) (*Client, error) {
+	id, secret, _ := strings.Cut(strings.TrimSpace(token), "=")
+	if secret == "" || !strings.Contains(id, "@") || !strings.Contains(id, "!") {
+		return nil, fmt.Errorf("the token is incomplete; export %s as user@realm!name=secret, in single quotes", variable)
 	}
+	return variables{token: variable}.connect(ctx, c.web, c.Origin, id, proxmox.WithAPIToken(id, secret))
+}
+
+func (v variables) connect(ctx context.Context, web *http.Client, origin, account string, login proxmox.Option) (*Client, error) {
+	c := &Client{api: proxmox.NewClient(origin+pve.APIPath, login, proxmox.WithHTTPClient(web)), web: web, Origin: origin, Account: account}
 	if err := c.logIn(ctx); err != nil {
-		return nil, names.explain(c, err)
+		return nil, v.explain(c, err)
 	}
 	var version proxmox.Version
 	if err := c.api.Get(ctx, "/version", &version); err != nil {
-		return nil, names.explain(c, err)
+		return nil, v.explain(c, err)
 	}
 	if _, err := fmt.Sscanf(cmp.Or(version.Version, version.Release), "%d.%d", &c.Major, &c.Minor); err != nil {
 		return nil, fmt.Errorf("%s does not answer as Proxmox VE does; check the host and the port, which is usually 8006", origin)

@@ -1,6 +1,7 @@
 package hcltest
 
 import (
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -44,6 +45,12 @@ func newEvaluator(config *config, prior State) *evaluator {
 			return cty.UnknownVal(cty.String), nil
 		}
 		return cty.StringVal(planTime.Add(time.Minute).Format(time.RFC3339)), nil
+	})
+	e.functions["uuid"] = own(func([]cty.Value) (cty.Value, error) {
+		if !e.applying {
+			return cty.UnknownVal(cty.String), nil
+		}
+		return cty.StringVal(rand.Text()), nil
 	})
 	return e
 }

@@ -60,8 +60,12 @@ func networkConfig(config settings) object {
 		} else if ip["gw"] != "" {
 			subnet["gateway"] = ip["gw"]
 		}
+		subnets := []object{subnet}
+		if strings.Contains(ip["ip6"], "/") {
+			subnets = append(subnets, object{"type": "static6", "address": ip["ip6"], "gateway": ip["gw6"]})
+		}
 		entries = append(entries, object{
-			"type": "physical", "name": interfaceName(key), "subnets": []object{subnet},
+			"type": "physical", "name": interfaceName(key), "subnets": subnets,
 			"mac_address": strings.ToLower(parseNIC(config[key]).mac),
 		})
 	}

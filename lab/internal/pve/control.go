@@ -131,6 +131,8 @@ type VM struct {
 	ID               int
 	Name, Host, Pool string
 	Running          bool
+	// HA is the state that HA is to keep the VM in, if it manages the VM.
+	HA string
 	// Config is in force. Pending awaits the next start; there, an empty value is a deletion.
 	Config, Pending map[string]string
 	// Booted is the configuration at the last start, and nil while the VM is stopped.
@@ -148,7 +150,7 @@ func (s *Server) VMs() (all []VM) {
 		if host, _ := s.host(v.host); !host.Offline && !v.config.isOn("template") {
 			all = append(all, VM{
 				ID: id, Name: v.name(), Host: v.host, Pool: v.pool, Running: v.running(), Guest: v.guest,
-				Config: maps.Clone(v.config), Pending: maps.Clone(v.pending), Booted: maps.Clone(v.booted),
+				HA: cmp.Or(v.ha, &haEntry{}).state, Config: maps.Clone(v.config), Pending: maps.Clone(v.pending), Booted: maps.Clone(v.booted),
 			})
 		}
 	}

@@ -1,21 +1,49 @@
 package pve
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 )
 
-// haEntry only stands in the way of calls: no VM fails over.
-type haEntry struct{ group string }
+// haEntry is kept, and stands in the way of calls: no VM fails over.
+type haEntry struct{ group, state string }
+
+// haWakeUp is how long an idle HA manager takes to list the hosts, once it has a VM.
+const haWakeUp = 10 * time.Second
+
+func (s *Server) manage(v *vm, entry haEntry) {
+	if v.ha = &entry; s.haAwake.IsZero() {
+		s.haAwake = time.Now().Add(haWakeUp)
+	}
+}
+
+func (s *Server) createHAResource(c *call) (any, error) {
+	id, _ := strconv.Atoi(strings.TrimPrefix(c.params["sid"], "vm:"))
+	switch v, err := s.vms[id], s.need(c, "/", "Sys.Console"); {
+	case err != nil:
+		return nil, err
+	case c.params["group"] != "" && s.options.Major >= 9:
+		return nil, errors.New("invalid parameter 'group': ha groups have been migrated to rules")
+	case v == nil:
+		return nil, fmt.Errorf("resource 'vm:%d' does not exist in cluster", id)
+	case v.ha != nil:
+		return nil, fmt.Errorf("create resource failed: resource ID 'vm:%d' already defined", id)
+	default:
+		s.manage(v, haEntry{c.params["group"], cmp.Or(c.params["state"], "started")})
+		return nil, nil
+	}
+}
 
 // Manage puts a VM under HA, as ha-manager add does. Only version 8 has groups.
 func (s *Server) Manage(name, group string) error {
 	if group != "" && s.options.Major >= 9 {
 		return errors.New("ha groups have been migrated to rules")
 	}
-	return s.byHand(name, func(v *vm) error { v.ha = &haEntry{group}; return nil })
+	return s.byHand(name, func(v *vm) error { s.manage(v, haEntry{group, "started"}); return nil })
 }
 
 // Unmanage takes a VM out of HA.
@@ -44,7 +72,7 @@ func (s *Server) haResource(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	reply := object{"sid": fmt.Sprint("vm:", v.id), "type": "vm", "state": "started"}
+	reply := object{"sid": fmt.Sprint("vm:", v.id), "type": "vm", "state": v.ha.state}
 	if v.ha.group != "" {
 		reply["group"] = v.ha.group
 	}
@@ -53,10 +81,14 @@ func (s *Server) haResource(c *call) (any, error) {
 
 func (s *Server) editHAResource(c *call) (any, error) {
 	v, err := s.managedVM(c, "Sys.Console")
-	if group, given := c.params["group"]; err == nil && given {
+	if err != nil {
+		return nil, err
+	}
+	if group, given := c.params["group"]; given {
 		v.ha.group = group
 	}
-	return nil, err
+	v.ha.state = cmp.Or(c.params["state"], v.ha.state)
+	return nil, nil
 }
 
 func (s *Server) deleteHAResource(c *call) (any, error) {

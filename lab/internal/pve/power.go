@@ -36,6 +36,10 @@ func (s *Server) agent(c *call) (any, error) {
 
 func (s *Server) powerTask(kind string, action func(*vm, settings) error) func(*call) (any, error) {
 	return func(c *call) (any, error) {
+		// Under HA, these calls also say how the VM is to stay.
+		if state := map[string]string{"qmstart": "started", "qmstop": "stopped", "qmshutdown": "stopped"}[kind]; state != "" && c.vm.ha != nil {
+			c.vm.ha.state = state
+		}
 		return s.vmTask(c, kind, func() error { return action(c.vm, c.params) }), nil
 	}
 }
@@ -52,6 +56,11 @@ func (s *Server) start(v *vm, _ settings) error {
 	}
 	if host, _ := s.host(v.host); v.cores() > host.Cores {
 		return fmt.Errorf("MAX %d vcpus allowed per VM on this node", host.Cores)
+	}
+	for key, value := range v.config {
+		if isPCI(key) && properties(value, "host").isOn("pcie") && !strings.Contains(v.config["machine"], "q35") {
+			return errors.New("q35 machine model is not enabled")
+		}
 	}
 	devices, err := s.devices(v)
 	if err := cmp.Or(err, s.claimPCI(v)); err != nil {

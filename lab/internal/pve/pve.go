@@ -90,8 +90,11 @@ type Server struct {
 	silent   map[string]bool
 	// lockedUntil is when each storage's lock has served all that wait for it.
 	lockedUntil map[string]time.Time
-	events      []Event
-	requests    []string
+	haRules     map[string]*haRule
+	// haAwake is zero until HA has had a VM.
+	haAwake  time.Time
+	events   []Event
+	requests []string
 }
 
 // New makes a cluster whose VMs boot on guests and whose downloads go through fetch.
@@ -100,7 +103,7 @@ func New(options Options, guests *guest.Host, fetch *http.Client) (*Server, erro
 	s := &Server{
 		options: options.withDefaults(), guests: guests, fetch: fetch,
 		vms: map[int]*vm{}, accounts: map[string]Account{}, tasks: map[string]*task{}, silent: map[string]bool{},
-		lockedUntil: map[string]time.Time{},
+		lockedUntil: map[string]time.Time{}, haRules: map[string]*haRule{},
 	}
 	s.idle = sync.NewCond(&s.mu)
 	s.routes = s.newRoutes()

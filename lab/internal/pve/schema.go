@@ -104,11 +104,13 @@ var (
 func ipConfig(value string) bool {
 	parts := properties(value, "")
 	prefix, err := netip.ParsePrefix(parts["ip"])
+	prefix6, err6 := netip.ParsePrefix(parts["ip6"])
 	static := err == nil && prefix.Addr().Is4() && prefix.Bits() >= 8
 	return propertyString("", map[string]format{
 		"ip":  func(ip string) bool { return static || ip == "dhcp" },
 		"gw":  func(gw string) bool { _, err := netip.ParseAddr(gw); return static && err == nil },
-		"ip6": text, "gw6": text,
+		"ip6": func(ip string) bool { return ip == "auto" || ip == "dhcp" || err6 == nil && prefix6.Addr().Is6() },
+		"gw6": func(gw string) bool { address, _ := netip.ParseAddr(gw); return err6 == nil && address.Is6() },
 	})(value)
 }
 

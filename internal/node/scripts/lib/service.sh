@@ -56,7 +56,9 @@ write_settings() {
 	for file in $(names file); do put "file/$file" "$etc/$file"; done
 }
 
-is_up() { [ -n "$node_name" ] && { [ "$node_ready" = True ] || [ -n "$(value own-network)" ]; }; }
+# Without flannel, no Node is Ready before an add-on has run. A step that knows it has sets this.
+must_be_ready=
+is_up() { [ -n "$node_name" ] && { [ "$node_ready" = True ] || { [ -z "$must_be_ready" ] && [ -n "$(value own-network)" ]; }; }; }
 
 # With k3s's network policy on, an agent tells systemd that it has started only
 # once a CNI has made its Node Ready.

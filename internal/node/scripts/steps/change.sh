@@ -4,27 +4,10 @@
 . labels.sh
 . drain.sh
 . turns.sh
+. addons.sh
 
-# k3s prunes what a file no longer holds, but ignores a file that is gone.
-set_addons() {
-	manifests=$data/server/manifests
-	for name in $(names addon); do
-		# While any controller runs servicelb, kube-vip must not serve Services.
-		[ "$name" != cdk3s-kube-vip ] || [ -z "$(value load-balancer-range)" ] || continue
-		put "addon/$name" "$manifests/$name.yaml"
-	done
-	for name in $(names encoded-addon); do
-		(values="decoded $(value "encoded-addon/$name")" && put decoded "$manifests/$name.yaml")
-	done
-	# After a restore, the cluster may have add-ons that no controller has a file for.
-	known=$(within 60 kube -n kube-system get addons.k3s.cattle.io -o name 2>/dev/null) || fail "cannot list the add-ons"
-	for name in $(printf '%s\n' "$known" "$manifests"/*.yaml | sed -n 's|^.*/\(cdk3s-[^.]*\).*|\1|p' | sort -u); do
-		{ names addon && names encoded-addon; } | grep -qxF "$name" && continue
-		[ "$(cat "$manifests/$name.yaml" 2>/dev/null)" != '# removed' ] || continue
-		say "removing $name"
-		echo '# removed' >"$manifests/$name.yaml"
-	done
-}
+# The manifest is in place by the time that k3s restarts.
+must_be_ready=$(value cilium)
 
 recall
 is_current || await_commands

@@ -20,6 +20,9 @@ must_start() {
 	is_stale
 }
 
+# The controllers have waited for Cilium.
+must_be_ready=$(value cilium)
+
 check_node
 prepare_node
 if must_start; then

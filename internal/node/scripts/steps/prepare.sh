@@ -3,6 +3,7 @@
 . node.sh
 . balancer.sh
 . snapshot.sh
+. addons.sh
 
 minor_of() { printf '%s\n' "$1" | cut -d. -f2; }
 is_at_least() { [ "$(printf '%s\n' "$1" "$2" | sort -V | head -n 1)" = "$2" ]; }
@@ -92,6 +93,7 @@ check_node
 if has_datastore; then
 	check_secrets
 	check_version_step
+	require_network_stays
 	[ -z "$(value load-balancer-range)" ] || ! is_healthy || check_services
 fi
 prepare_node

@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# On a controller, for the command: saves a snapshot of etcd.
+# On a controller, for the command and for a new bucket: saves a snapshot of etcd.
 . snapshot.sh
 
 [ -z "$(value cluster)" ] || require_own_cluster
@@ -7,6 +7,8 @@ copies=1
 ! has_running_bucket || copies=2
 if ! k3s etcd-snapshot save --alsologtostderr --name "$(value name)" >"$state/snapshot.log" 2>&1 || ! has_saved "$copies"; then
 	tail -n 10 "$state/snapshot.log"
+	# Since April 2024 the server saves the snapshot, and only its log has the reason.
+	journalctl -q -u k3s -n 200 -o cat | grep -iE 'level=(error|warn).*(s3|snapshot)' | tail -n 3
 	fail "the snapshot was not saved, or not uploaded. Check the backups section, and the free space on this controller"
 fi
 sed -n 's/.*Snapshot \(.*\) saved\..*/\1/p' "$state/snapshot.log" | sort -u

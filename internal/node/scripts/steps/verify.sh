@@ -15,6 +15,6 @@ findings=$(printf '%s\n' "$nodes" "$(value expected)" | awk -v version="$(value 
 	END { print substr(down, 3); print substr(undone, 3); print redo }')
 finding() { printf '%s\n' "$findings" | sed -n "$1p"; }
 
-[ -z "$(finding 1)" ] || [ -n "$(value own-network)" ] || say "WARNING: not Ready: $(finding 1)"
+[ -z "$(finding 1)" ] || [ "$(value own-network)" != "$(value cilium)" ] || say "WARNING: not Ready: $(finding 1)"
 [ -z "$(finding 2)" ] || fail "an earlier apply was cut off before it finished $(finding 2). To finish, run: terraform apply$(finding 3)"
 say "all nodes match the description"

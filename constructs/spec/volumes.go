@@ -1,0 +1,37 @@
+package spec
+
+// ProxmoxVolumes installs the Proxmox CSI plugin, and labels each node with its
+// region and its Proxmox host.
+type ProxmoxVolumes struct {
+	// Endpoint is the Proxmox API as pods reach it, such as
+	// https://pve.example.org:8006. Required.
+	Endpoint string `yaml:"endpoint"`
+	// Insecure accepts any certificate from the API. Default false.
+	Insecure bool `yaml:"insecure,omitempty"`
+	// TokenVariable names the sensitive Terraform variable with the plugin's
+	// API token, as USER@REALM!NAME=SECRET. Default proxmox_csi_token.
+	TokenVariable string `yaml:"tokenVariable,omitempty"`
+	// Region names the Proxmox cluster in labels and volumes. Default proxmox;
+	// existing volumes are out of reach under any other.
+	Region string `yaml:"region,omitempty"`
+	// StorageClasses are the StorageClasses to make, by name. Required.
+	StorageClasses map[string]StorageClass `yaml:"storageClasses"`
+	// Version is the chart's version. Default 0.5.9, in every release of cdk3s.
+	Version string `yaml:"version,omitempty"`
+	// Values go over those that cdk3s gives the chart, as YAML text. The
+	// description also takes a mapping here.
+	Values string `yaml:"values,omitempty" text:"yaml"`
+}
+
+// StorageClass is a kind of volume that pods can claim. Kubernetes lets none of
+// its settings but default change; add a class under a new name instead.
+type StorageClass struct {
+	// Storage is the Proxmox storage that holds the volumes. Required.
+	Storage string `yaml:"storage"`
+	// Filesystem is ext4 or xfs. Default ext4.
+	Filesystem string `yaml:"filesystem,omitempty"`
+	// Retain keeps a volume when its claim is deleted. Default false.
+	Retain bool `yaml:"retain,omitempty"`
+	// Default makes it the class of claims that name none. Default false.
+	Default bool `yaml:"default,omitempty"`
+}

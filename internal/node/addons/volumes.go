@@ -1,0 +1,61 @@
+package addons
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/cdk3s/cdk3s/constructs/spec"
+	"github.com/cdk3s/cdk3s/internal/proxmox/pve"
+	"github.com/cdk3s/cdk3s/internal/tf"
+)
+
+const (
+	volumesRelease = "proxmox-csi"
+	// volumesSecret keeps the token out of the HelmChart, whose values many can read.
+	volumesSecret = "cdk3s-proxmox-csi-token"
+)
+
+type volumesValues struct {
+	ExistingConfigSecret string         `yaml:"existingConfigSecret"`
+	StorageClass         []storageClass `yaml:"storageClass"`
+	Node                 struct {
+		Tolerations []toleration `yaml:"tolerations"`
+	} `yaml:"node"`
+}
+
+type storageClass struct {
+	Name          string            `yaml:"name"`
+	Storage       string            `yaml:"storage"`
+	FSType        string            `yaml:"fstype"`
+	ReclaimPolicy string            `yaml:"reclaimPolicy"`
+	Annotations   map[string]string `yaml:"annotations,omitempty"`
+}
+
+func volumesPlugin(c spec.Cluster) string {
+	volumes := c.ProxmoxVolumes
+	values := volumesValues{ExistingConfigSecret: volumesSecret}
+	// Pods in a tainted pool need volumes too.
+	values.Node.Tolerations = []toleration{{Operator: "Exists"}}
+	for _, name := range slices.Sorted(maps.Keys(volumes.StorageClasses)) {
+		described := volumes.StorageClasses[name]
+		class := storageClass{Name: name, Storage: described.Storage, FSType: described.Filesystem, ReclaimPolicy: "Delete"}
+		if described.Retain {
+			class.ReclaimPolicy = "Retain"
+		}
+		if described.Default {
+			class.Annotations = map[string]string{"storageclass.kubernetes.io/is-default-class": "true"}
+		}
+		values.StorageClass = append(values.StorageClass, class)
+	}
+	chart := spec.Chart{Name: "oci://ghcr.io/sergelogvinov/charts/proxmox-csi-plugin", Version: volumes.Version, Values: toYAML(values)}
+	return ownChart(volumesRelease, chart, volumes.Values, c.K3s.Version)
+}
+
+func volumesLogin(volumes spec.ProxmoxVolumes, token tf.Expr) secret {
+	origin, _ := pve.Origin(volumes.Endpoint) // The description's check has passed.
+	config := tf.Exprf(`jsonencode({clusters = [for token in [regex("^([^=]*)=?(.*)", trimspace(%s))] : `+
+		`{url = %s, insecure = %s, region = %s, token_id = token[0], token_secret = token[1]}]})`,
+		token, tf.Text(origin+pve.APIPath), tf.Expr(strconv.FormatBool(volumes.Insecure)), tf.Text(volumes.Region))
+	return secret{volumesSecret, systemNamespace, "Opaque", map[string]tf.Expr{"config.yaml": config}}
+}
