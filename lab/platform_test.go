@@ -109,17 +109,20 @@ func testPlatform(c *cluster) {
 	c.expect("the volume", c.volumes("gpu1")[slot], volume)
 
 	c.step("a node that keeps its MAC address and VMID is still a new machine, and its volume outlasts it")
-	c.cdk3s("replace", "gpu1", "--yes")
+	c.cdk3s("replace", "controller2", "gpu1", "--yes")
 	c.expectWhole("controller", "controller2", "gpu1")
-	c.expectHA("gpu1")
+	c.expectHA("controller2", "gpu1")
 	c.expectText(c.VM("k3s-gpu1").Config["net0"], fixedMAC)
 	c.Check(c.Proxmox.Set("k3s-gpu1", map[string]string{slot: volume}))
 
-	c.step("a parked pool has no nodes, and the volume is still there")
+	c.step("a parked pool has no nodes, and the volume outlasts that and a destroy")
 	c.edit("workers: {gpu: {count: 0}}")
 	c.apply()
 	c.expectWhole("controller", "controller2")
 	c.Check(c.Proxmox.Set("k3s-controller", map[string]string{slot: volume}))
+	c.destroy()
+	c.expect("the VMs that are left", len(c.Proxmox.VMs()), 0)
+	c.Check(c.Proxmox.AddVM(400, "pve1", map[string]string{"name": "reader", slot: volume}))
 }
 
 // testFailedAddons needs no more than one controller.
