@@ -32,6 +32,10 @@ func platformCases() []guardCase {
 			"network.subnet cannot change from 192.0.2.0/24,2001:db8::/64 to", "clusterCIDR cannot change from 10.42.0.0/16,fd42::/56", "serviceCIDR cannot change",
 		}},
 		{name: "Cilium for none", before: platform(onTelmate), after: platform(onTelmate).with("cni: cilium", "cni: none"), refused: []string{"from cilium to none"}},
+		{name: "Cilium with the first apply after release 1", before: platform(onTelmate), unmade: []string{birth}, refused: []string{"from none to cilium"},
+			byHand: [][3]string{{"terraform_data.k3s_pins", "input", `merge(self.input, {"k3s.settings.flannel-backend" = "none"})`}}},
+		{name: "the volumes' region", before: platform(onTelmate), byHand: [][3]string{{"terraform_data.k3s_region", "input", `"lab"`}},
+			refused: []string{"proxmoxVolumes.region cannot change from lab to proxmox"}},
 	}
 	for maker, base := range map[string]variant{"Telmate": onTelmate, "bpg": onBPG} {
 		app, address, value, mac := base.vm("app1"), "ipconfig0", `"ip=192.0.2.21/24,ip6=2001:db8::99/64"`, "network[0].macaddr"

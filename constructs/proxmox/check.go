@@ -73,7 +73,9 @@ func (c *checker) pool(path string, pool spec.Pool) {
 		DataDisks: pool.DataDisks, PCIDevices: pool.PCIDevices, Tags: pool.Tags,
 	})
 	c.poolSource(path, pool)
-	c.vlan(path+".vlan", pool.VLAN)
+	if c.vlan(path+".vlan", pool.VLAN) && pool.VLAN != 0 && pool.VLAN != c.config.VLAN && pool.Subnet == "" {
+		c.Warnf(path+".vlan", "the pool stays in network.subnet, whose gateway may not be on VLAN %d; give a worker pool its subnet and gateway, or set proxmox.vlan", pool.VLAN)
+	}
 	if pool.UEFI {
 		c.uefi(path, pool)
 	}
@@ -152,10 +154,12 @@ func (c *checker) card(path string, nic spec.NIC) {
 	}
 }
 
-func (c *checker) vlan(field string, tag int) {
-	if tag < 0 || tag > 4094 {
+func (c *checker) vlan(field string, tag int) bool {
+	valid := tag >= 0 && tag <= 4094
+	if !valid {
 		c.Errorf(field, "got %d; use 1 to 4094, or leave it out for no VLAN", tag)
 	}
+	return valid
 }
 
 func (c *checker) tags(path string, tags []string) {

@@ -19,6 +19,7 @@ func TestWhatAProviderCannotDoIsSaid(t *testing.T) {
 		{"bpg", "refuse the rule if it has fewer than 5 hosts", func(f *fixture) { f.HA, f.cluster.Controllers.Count = true, 5 }},
 		{"telmate", "cloud-init drive on IDE", func(f *fixture) { f.app.UEFI = true }},
 		{"bpg", "list at most 29", func(f *fixture) { f.app.UEFI, f.app.DataDisks = true, make([]spec.DataDisk, 30) }},
+		{"bpg", "may not be on VLAN 20", func(f *fixture) { f.app.VLAN = 20 }},
 		{"bpg", "use 1 to 4094", func(f *fixture) { f.app.VLAN = 4095 }},
 	} {
 		_, problems := newFixture(c.edit).place(makers[c.maker])

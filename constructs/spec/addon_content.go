@@ -14,6 +14,8 @@ type content struct {
 	charts []chartUse
 	// marks give away a product: charts' and workloads' names, kinds, API groups.
 	marks []string
+	// configured has the charts that it has a HelmChartConfig for.
+	configured []string
 	// namespaces are those that it makes.
 	namespaces []string
 	// onHostNetwork is set for a workload that can start with no pod network.
@@ -56,6 +58,7 @@ func (c *content) addObject(field string, root *yaml.Node) {
 	case "Namespace":
 		c.namespaces = append(c.namespaces, at(root, "metadata", "name").Value)
 	case "HelmChartConfig":
+		c.configured = append(c.configured, at(root, "metadata", "name").Value)
 		c.localTraffic = c.localTraffic || localPolicy.MatchString(at(root, "spec", "valuesContent").Value)
 	case "Service":
 		c.localTraffic = c.localTraffic || at(root, "spec", "type").Value == "LoadBalancer" &&

@@ -76,7 +76,7 @@ func (c *checker) checkAddressPlan() {
 // checkPoolSubnets gives each pool's plan: the network's, with the pool's own subnet and gateway.
 func (c *checker) checkPoolSubnets(network addressPlan) map[string]addressPlan {
 	plans := map[string]addressPlan{}
-	for _, pool := range c.pools {
+	for i, pool := range c.pools {
 		plan := network
 		switch field := pool.field + ".subnet"; {
 		case pool.Subnet == "" && pool.Gateway == "":
@@ -91,8 +91,14 @@ func (c *checker) checkPoolSubnets(network addressPlan) map[string]addressPlan {
 			if reason := misfit(plan.subnet, plan.gateway); reason != "" {
 				c.Errorf(pool.field+".gateway", "%s is %s", plan.gateway, reason)
 			}
+			// Pools may share a subnet whole.
+			clash := slices.IndexFunc(c.pools[:i], func(other namedPool) bool {
+				return plans[other.name].subnet.Overlaps(plan.subnet) && plans[other.name].subnet != plan.subnet
+			})
 			if plan.subnet.Overlaps(network.subnet) {
 				c.Errorf(field, "%s overlaps %s of network.subnet; use a subnet of its own, or remove it", plan.subnet, network.subnet)
+			} else if clash >= 0 {
+				c.Errorf(field, "%s overlaps the subnet of %s; use the same one, or one apart from it", plan.subnet, c.pools[clash].field)
 			} else if k3sflags.FlannelBackend(c.K3s.Settings) == "host-gw" {
 				c.Errorf(field, "flannel's host-gw reaches no node behind a router; remove this, or use another flannel-backend")
 			}

@@ -31,6 +31,13 @@ func (c *checker) checkCilium(cilium Cilium) {
 		c.Errorf(cniField, "cdk3s cannot take over or replace the CNI of a running cluster; use none, and keep Cilium as it is installed")
 	}
 	c.checkOwnChart("network.cilium", "cilium", cilium.Version, cilium.Values)
+	for _, name := range describe.SortedKeys(c.contents) {
+		for _, chart := range c.contents[name].charts {
+			if isNetworkChart(chart) && chart.name != k3sflags.Cilium {
+				c.Warnf(chart.field, "%s and Cilium will fight over the pod network; remove it", chart.name)
+			}
+		}
+	}
 	if len(c.nodes) == 0 {
 		return
 	}
@@ -53,6 +60,8 @@ func (c *checker) checkOwnChart(field, release, version, values string) {
 		isSame := func(chart chartUse) bool { return strings.TrimSuffix(chart.name, "-plugin") == release }
 		if name == release || slices.ContainsFunc(c.contents[name].charts, isSame) {
 			c.Errorf("addons."+name, "%s installs %s already; remove or rename this add-on, and put values in %[1]s.values", field, release)
+		} else if values != "" && slices.Contains(c.contents[name].configured, release) {
+			c.Errorf("addons."+name, "%s.values is the HelmChartConfig of %s already; move these values there", field, release)
 		}
 	}
 }

@@ -81,7 +81,7 @@ func (c *checker) checkWrittenIPv6Addresses() {
 
 func (c *checker) checkIPv6Ranges(subnet namedRange) {
 	v6, written := c.Network.IPv6, c.written.Network.IPv6
-	mask := min(c.nodeMask(ipv6MaskArgument, defaultIPv6NodeMask), narrowestIPv6Subnet)
+	mask := min(max(c.nodeMask(ipv6MaskArgument, defaultIPv6NodeMask), widestIPv6Subnet), narrowestIPv6Subnet)
 	pods, services := namedRange{field: ipv6Field + ".clusterCIDR"}, namedRange{field: ipv6Field + ".serviceCIDR"}
 	pods.Prefix = c.prefix(pods.field, v6.ClusterCIDR, defaultIPv6ClusterCIDR, max(mask-mostPodSplits, 1), mask)
 	services.Prefix = c.prefix(services.field, v6.ServiceCIDR, defaultIPv6ServiceCIDR, widestIPv6Services, narrowestIPv6Services)

@@ -79,9 +79,15 @@ func TestCNIMistakes(t *testing.T) {
 		{"network.cilium.version", "one version", withCilium(func(c *cluster, _ *pool) { c.Network.Cilium.Version = "latest" })},
 		{"network.cilium.values", "not a YAML mapping", withCilium(func(c *cluster, _ *pool) { c.Network.Cilium.Values = "- a" })},
 		{"addons.mine", "installs cilium already", withCilium(func(c *cluster, _ *pool) { c.Addons = addons{"mine": chartOf("cilium", true)} })},
+		{"addons.mine", "the HelmChartConfig of cilium already", withCilium(func(c *cluster, _ *pool) {
+			c.Network.Cilium.Values, c.Addons = "a: 1", addons{"mine": objectOf("HelmChartConfig", "cilium", "")}
+		})},
 		{"network.cni", "taints keep it away", withCilium(func(c *cluster, _ *pool) { c.Controllers.Taints = texts{"a:NoSchedule"} })},
 	})
-	expectEach(t, true, []mistake{{"network.cni", "until another CNI runs", func(c *cluster, _ *pool) { c.Network.CNI = "none" }}})
+	expectEach(t, true, []mistake{
+		{"network.cni", "until another CNI runs", func(c *cluster, _ *pool) { c.Network.CNI = "none" }},
+		{"addons.mine.chart", "calico and Cilium will fight", withCilium(func(c *cluster, _ *pool) { c.Addons = addons{"mine": chartOf("calico", true)} })},
+	})
 }
 
 func TestCiliumSetsWhatK3sNeeds(t *testing.T) {
@@ -148,6 +154,10 @@ func TestMistakesInAPoolsOwnNetwork(t *testing.T) {
 		{"workers.app.firstAddress", "is the gateway", own("198.51.100.0/24", "198.51.100.1", "198.51.100.1")},
 		{"workers.app.subnet", "overlaps 192.0.2.0/24", own("192.0.2.0/25", "192.0.2.1", "192.0.2.20")},
 		{"k3s.clusterCIDR", "of workers.app.subnet", own("10.42.0.0/24", "10.42.0.1", "10.42.0.2")},
+		{"workers.db.subnet", "overlaps the subnet of workers.app", func(c *cluster, p *pool) {
+			own("198.51.100.0/24", "198.51.100.1", "198.51.100.2")(c, p)
+			c.Workers["db"] = pool{Subnet: "198.51.100.128/25", Gateway: "198.51.100.129"}
+		}},
 		{"controllers.subnet", "always in network.subnet", func(c *cluster, _ *pool) { c.Controllers.Subnet = "198.51.100.0/24" }},
 		{"workers.app.nodes.app1.macAddress", "unicast", macs("01:00:00:00:00:10", "")},
 		{"workers.app.nodes.app1.macAddress", "with colons", macs("02-00-00-00-00-10", "")},

@@ -54,7 +54,9 @@ func (c *checker) checkSecretPlaces(addons map[string]Addon) {
 			continue
 		}
 		place := secret.Namespace + "/" + secret.Name
-		if owner, taken := owners[place]; taken {
+		if strings.HasPrefix(place, "kube-system/cdk3s-") {
+			c.Errorf(field+".name", "in kube-system, names that start with cdk3s- are for cdk3s's own Secrets; choose another")
+		} else if owner, taken := owners[place]; taken {
 			c.Errorf(field, "addons.%s is the Secret %s too; put all its keys into one", owner, place)
 		}
 		owners[place] = name

@@ -23,6 +23,7 @@ func TestSecretMistakes(t *testing.T) {
 	expectEach(t, false, []mistake{
 		{"addons.a.secret.name", `got "A"`, withSecret(func(s *spec.Secret) { s.Name = "A" })},
 		{"addons.a.secret.namespace", "missing", withSecret(func(s *spec.Secret) { s.Namespace = "" })},
+		{"addons.a.secret.name", "cdk3s's own Secrets", withSecret(func(s *spec.Secret) { s.Name, s.Namespace = "cdk3s-login-a", "kube-system" })},
 		{"addons.a.secret.type", "kubernetes.io/tls", withSecret(func(s *spec.Secret) { s.Type = "it's" })},
 		{"addons.a.secret.variables", "missing", withSecret(func(s *spec.Secret) { s.Variables = nil })},
 		{"addons.a.secret.variables.a b", "a key of", withSecret(func(s *spec.Secret) { s.Variables = pairs{"a b": "a"} })},

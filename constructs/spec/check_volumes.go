@@ -3,6 +3,7 @@ package spec
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/cdk3s/cdk3s/internal/describe"
 	"github.com/cdk3s/cdk3s/internal/proxmox/pve"
@@ -19,6 +20,8 @@ func (c *checker) checkVolumes() {
 	}
 	if _, err := pve.Origin(volumes.Endpoint); volumes.Endpoint == "" || tf.HasToken(volumes.Endpoint) {
 		c.Expect(false, field+".endpoint", volumes.Endpoint, "the API's URL as pods reach it, such as https://pve.example.org:8006")
+	} else if strings.Contains(volumes.Endpoint, "@") {
+		c.Errorf(field+".endpoint", "this holds credentials, which would stand in cdk.tf.json; use tokenVariable")
 	} else if err != nil {
 		c.Errorf(field+".endpoint", "this %v", err)
 	}

@@ -12,7 +12,7 @@ type ProxmoxVolumes struct {
 	// API token, as USER@REALM!NAME=SECRET. Default proxmox_csi_token.
 	TokenVariable string `yaml:"tokenVariable,omitempty"`
 	// Region names the Proxmox cluster in labels and volumes. Default proxmox;
-	// existing volumes are out of reach under any other.
+	// it cannot change later.
 	Region string `yaml:"region,omitempty"`
 	// StorageClasses are the StorageClasses to make, by name. Required.
 	StorageClasses map[string]StorageClass `yaml:"storageClasses"`

@@ -141,10 +141,13 @@ func disks(_ *Cluster, vm machine.Machine) tf.String {
 // NetworkMarks gives a pattern for the manifest of a CNI: its chart, or the folder
 // that each one mounts. It is empty unless network.cni has turned flannel off.
 func NetworkMarks(network spec.Network) string {
-	if network.CNI != k3sflags.Cilium && network.CNI != k3sflags.NoCNI {
-		return ""
+	switch network.CNI {
+	case k3sflags.Cilium:
+		return `chart: "cilium"`
+	case k3sflags.NoCNI:
+		return `etc/cni/net\.d|name: tigera-operator|chart"?: *["']?([^ ]*/)?(` + strings.Join(k3sflags.NetworkCharts(), "|") + `)(["' ,}]|$|-v?[0-9])`
 	}
-	return `etc/cni/net\.d|^ *chart: *"?([^ ]*/)?(` + strings.Join(k3sflags.NetworkCharts(), "|") + `)("|$|-v?[0-9])|name: tigera-operator`
+	return ""
 }
 
 func checksums(c *Cluster) tf.String {

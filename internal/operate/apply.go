@@ -40,16 +40,20 @@ func (p *Project) Apply(ctx context.Context, plan *Plan) error {
 		}
 		saved = nil
 	}
-	if err := p.stage(ctx, plan, saved, nil); err != nil {
-		return err
+	failure := p.stage(ctx, plan, saved, nil)
+	if _, isOnlyTheBucket := errors.AsType[unprovedBucket](failure); failure != nil && !isOnlyTheBucket {
+		return failure
 	}
 	for _, c := range plan.Clusters {
 		if err := p.finish(ctx, c); err != nil {
-			return err
+			return errors.Join(failure, err)
 		}
 	}
-	return nil
+	return failure
 }
+
+// unprovedBucket is the failure of an apply whose nodes are all as described.
+type unprovedBucket struct{ error }
 
 // requireSameState is for what is done before Terraform would find its plan stale.
 func (p *Project) requireSameState(ctx context.Context, plan *Plan) error {
@@ -150,6 +154,9 @@ func (p *Project) stage(ctx context.Context, plan *Plan, saved *tfrun.Plan, targ
 		err = p.terraform.Apply(ctx, saved, plan.parallelism, watch.tell)
 		plan.options.Replace = slices.DeleteFunc(plan.options.Replace, func(address string) bool { return watch.deleted[address] })
 		failure, failed := errors.AsType[*tfrun.Failure](err)
+		if failed && len(failure.Errors) == 1 && strings.HasSuffix(failure.Errors[0].Address, "k3s_bucket") {
+			return unprovedBucket{p.explain(ctx, err, watch)}
+		}
 		if !failed || attempt == attempts || slices.ContainsFunc(failure.Errors, func(d tfrun.Diagnostic) bool { return !passing.MatchString(d.String()) }) {
 			return p.explain(ctx, err, watch)
 		}

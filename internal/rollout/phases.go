@@ -18,6 +18,7 @@ var phases = []phase{
 	{name: "disk_drift", body: (*Rollout).diskDrift, only: onProxmox},
 	{name: "disk_check", body: (*Rollout).diskCheck, only: onProxmox, after: names{"pins"}, isConstruct: true},
 	{name: "made_with", body: (*Rollout).madeWith},
+	{name: "region", body: (*Rollout).region, only: hasVolumes},
 	{name: "rotation", body: (*Rollout).rotation, only: hasOwnTokens},
 	// The VMs wait for the tokens and the CAs, so that a destroy which stops halfway keeps them.
 	{name: "secrets", body: (*Rollout).secrets, after: names{"rotation"}, isConstruct: true},

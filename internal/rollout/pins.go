@@ -87,7 +87,20 @@ func (r *Rollout) birth() tf.Data {
 	if hasOwnTokens(r) {
 		conditions = append(conditions, r.keepsRotatedTokens())
 	}
-	return tf.Data{Input: tf.Object{"at": now, "pins": r.Exprf("merge(local.@pins, terraform_data.@pins.input)")}, Lifecycle: keepInput(conditions...)}
+	earlierCNI := r.Exprf(`{for field, was in terraform_data.@pins.input : "network.cni" => was == "none" ? "none" : "flannel" if field == "k3s.settings.flannel-backend"}`)
+	pins := r.Exprf("merge(local.@pins, %s, terraform_data.@pins.input)", earlierCNI)
+	return tf.Data{Input: tf.Object{"at": now, "pins": pins}, Lifecycle: keepInput(conditions...)}
+}
+
+func hasVolumes(r *Rollout) bool { return r.ProxmoxVolumes != nil }
+
+// region is part of every volume's ID.
+func (r *Rollout) region() tf.Data {
+	region := tf.Text(r.ProxmoxVolumes.Region)
+	return tf.Data{Input: region, Lifecycle: keepInput(tf.Pin{
+		What: tf.Text("proxmoxVolumes.region"), Was: "self.input", Now: region,
+		Remedy: ": no pod could mount the existing volumes. Set it back. If there are none, remove proxmoxVolumes for one apply.",
+	}.Postcondition())}
 }
 
 // madeWith is new when a setting changes that the VMs were made with.

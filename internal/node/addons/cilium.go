@@ -18,6 +18,8 @@ type ciliumValues struct {
 		Replicas    int          `yaml:"replicas"`
 		RollOutPods bool         `yaml:"rollOutPods"`
 		Tolerations []toleration `yaml:"tolerations"`
+		// SetNodeTaints stays off. A node whose agent fails would otherwise repel the job that corrects it.
+		SetNodeTaints bool `yaml:"setNodeTaints"`
 	} `yaml:"operator"`
 	RollOutCiliumPods    bool   `yaml:"rollOutCiliumPods"`
 	KubeProxyReplacement bool   `yaml:"kubeProxyReplacement"`

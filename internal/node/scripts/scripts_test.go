@@ -66,7 +66,7 @@ func TestValuesStayText(t *testing.T) {
 	const text = "a'b\"c $(echo ran) `echo ran` ${HOME}\nsecond line\n"
 	script := scripts.Hold.Script(map[string]string{"text": text, "text-too": "other"})
 	values, _, _ := strings.Cut(script, "set -eu")
-	reader := regexp.MustCompile(`(?ms)^value\(\).*?^}$`).FindString(script)
+	reader := regexp.MustCompile(`(?ms)^newline=.*?^value\(\).*?^}$`).FindString(script)
 	if got := shell(t, values+reader+"\nvalue text"); got != text {
 		t.Errorf("got %q, want %q", got, text)
 	}

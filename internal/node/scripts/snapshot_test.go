@@ -86,3 +86,16 @@ func TestAFailedRestoreLeavesNothingInTheWay(t *testing.T) {
 		})
 	}
 }
+
+func TestAFirstApplyOnlyWarnsOfABucketThatIsAway(t *testing.T) {
+	t.Parallel()
+	for reason, status := range map[string]int{"dial tcp: connection refused": 0, "Access Denied.": 1} {
+		s := controller(t)
+		s.set("name", "bucket-check", "may-be-away", "true")
+		s.Fail("etcd-snapshot", 1)
+		s.Answer("journalctl", `level=warning msg="Unable to initialize S3 client: `+reason+`"`+"\n")
+		result := s.run(scripts.Snapshot)
+		expect(t, "the status of "+result.Output, result.Status, status)
+		expect(t, "the reason is shown", strings.Contains(result.Output, reason), true)
+	}
+}

@@ -46,7 +46,7 @@ set_addons() {
 			say "removing $name"
 			echo '# removed' >"$manifests/$name.yaml"
 		else
-			say "WARNING: $name stays until a later apply, since its chart is not uninstalled yet"
+			say "WARNING: $name stays until the next edit of an add-on, since its chart is not uninstalled yet"
 		fi
 	done
 }

@@ -22,7 +22,7 @@ value() {
 	set -f
 	IFS=$newline
 	# shellcheck disable=SC2086
-	set -- "$1 " ${values:?}
+	set -- "$1 " ${values-}
 	set +f
 	unset IFS
 	for value_line; do
