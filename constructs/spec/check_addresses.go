@@ -95,11 +95,12 @@ func (c *checker) checkPoolSubnets(network addressPlan) map[string]addressPlan {
 			clash := slices.IndexFunc(c.pools[:i], func(other namedPool) bool {
 				return plans[other.name].subnet.Overlaps(plan.subnet) && plans[other.name].subnet != plan.subnet
 			})
-			if plan.subnet.Overlaps(network.subnet) {
+			switch {
+			case plan.subnet.Overlaps(network.subnet):
 				c.Errorf(field, "%s overlaps %s of network.subnet; use a subnet of its own, or remove it", plan.subnet, network.subnet)
-			} else if clash >= 0 {
+			case clash >= 0:
 				c.Errorf(field, "%s overlaps the subnet of %s; use the same one, or one apart from it", plan.subnet, c.pools[clash].field)
-			} else if k3sflags.FlannelBackend(c.K3s.Settings) == "host-gw" {
+			case k3sflags.FlannelBackend(c.K3s.Settings) == "host-gw":
 				c.Errorf(field, "flannel's host-gw reaches no node behind a router; remove this, or use another flannel-backend")
 			}
 		}
