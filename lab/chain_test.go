@@ -24,6 +24,7 @@ var chains = map[string][]link{
 		{"TestResize", workerWithDisk, testResize},
 		{"TestHardware", "", testHardware},
 		{"TestFailedAddons", "controllers: {count: 1}", testFailedAddons},
+		{"TestPoolSubnet", "controllers: {count: 1}", testPoolSubnet},
 	},
 	"grow": {
 		{"TestGrow", "{network: {vip: 192.0.2.10}, workers: {app: {count: 1, firstAddress: 192.0.2.20, labels: {tier: app}}}}", testGrow},

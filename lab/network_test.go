@@ -13,9 +13,13 @@ import (
 // tells systemd that it has started only once a CNI has made it Ready.
 func testOwnNetwork(c *cluster) {
 	nodes := []string{"controller", "app1"}
-	c.edit("{k3s: {settings: {flannel-backend: none}}, workers: {app: {count: 1, firstAddress: 192.0.2.20}}}")
+	c.edit(`{network: {cni: none}, k3s: {settings: {disable-network-policy: false}}, workers: {app: {count: 1, firstAddress: 192.0.2.20}},
+  addons: {net: {manifest: %q}}}`, configMap("net", "mounts /etc/cni/net.d"))
 	c.deploy()
 	c.expect("the worker's unit", c.on("app1", "systemctl show --value -p ActiveState k3s-agent"), "activating")
+
+	c.step("the CNI's add-on cannot be dropped")
+	c.trying("addons: null", func() { c.expectText(c.fails("apply"), "the pod network would be uninstalled") })
 
 	c.step("an edit before the CNI restarts nothing")
 	c.edit("workers: {app: {labels: {tier: app}}}")
@@ -27,6 +31,15 @@ func testOwnNetwork(c *cluster) {
 	}
 	c.kubectl("wait", "--for=condition=Ready", "nodes", "--all")
 	c.expectCluster(nodes...)
+}
+
+func testPoolSubnet(c *cluster) {
+	c.Must("sh", "-c", "echo 1 >/proc/sys/net/ipv4/ip_forward")
+	c.edit("workers: {dmz: {count: 1, vlan: 20, subnet: 192.168.122.0/24, gateway: 192.168.122.1, firstAddress: 192.168.122.20}}")
+	c.apply()
+	c.expectText(c.on("dmz1", "ip route"), "default via 192.168.122.1")
+	c.expectText(c.VM("k3s-dmz1").Config["net0"], "tag=20")
+	c.expectWhole("controller", "dmz1")
 }
 
 const webService = `{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {type: LoadBalancer, ports: [{port: 80}]}}
