@@ -49,7 +49,7 @@ func (d Description) maker() (machine.Maker, spec.Problems) {
 	var problems spec.Problems
 	switch {
 	case d.Proxmox != nil && d.OpenStack != nil:
-		problems.Errorf("openstack", "a cluster has one maker of machines; remove this section or proxmox")
+		problems.Errorf("openstack", "a cluster runs on either Proxmox or OpenStack; remove this section or proxmox")
 	case d.OpenStack != nil:
 		return openstack.Servers(*d.OpenStack), nil
 	case d.Proxmox == nil:

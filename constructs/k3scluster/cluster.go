@@ -58,7 +58,7 @@ func Check(config Config) (spec.Resolved, spec.Problems) {
 		problems.Errorf("Prefix", "got %q; use a lowercase letter, then letters, digits and hyphens", config.Prefix)
 	}
 	if config.Machines == nil {
-		problems.Errorf("Machines", "is required; set it to a maker such as proxmox.Telmate(proxmox.Config{...})")
+		problems.Errorf("Machines", "is required; set it to what makes the VMs, such as proxmox.Telmate(proxmox.Config{...})")
 		return resolved, problems
 	}
 	nodes, more := config.Machines.Place(resolved)

@@ -45,13 +45,13 @@ type Config struct {
 	// qcow2 needs a storage of files, such as a directory or NFS. With bpg, a
 	// cloned system disk keeps its template's format.
 	DiskFormat string `yaml:"diskFormat,omitempty"`
-	// Bridge is the bridge of each VM's first network card. Default vmbr0.
+	// Bridge is the bridge of each VM's first NIC. Default vmbr0.
 	Bridge string `yaml:"bridge,omitempty"`
-	// VLAN is that card's VLAN tag. Default: none.
+	// VLAN is that NIC's VLAN tag. Default: none.
 	VLAN int `yaml:"vlan,omitempty"`
-	// MTU is that card's MTU, or 1 for the bridge's. Default: Proxmox's.
+	// MTU is that NIC's MTU, or 1 for the bridge's. Default: Proxmox's.
 	MTU int `yaml:"mtu,omitempty"`
-	// Firewall sets the firewall flag on that card of each new VM, so that the
+	// Firewall sets the firewall flag on that NIC of each new VM, so that the
 	// rules of its template hold. Default false.
 	Firewall bool `yaml:"firewall,omitempty"`
 	// Tags are set on every VM, beside the tag cdk3s.

@@ -17,7 +17,7 @@ type remembered struct {
 	address, vmid           tf.Expr
 	ipv6Address, macAddress tf.Expr
 	cores, memoryMiB        tf.Expr
-	// cards is the list of network cards, and vlan the name of a card's tag.
+	// cards is the list of NICs, and vlan the name of a card's tag.
 	cards, vlan tf.Expr
 	// hasCloudInit is for a provider that keeps the address of the VM before,
 	// where it reads one that has none. Only a destroy step sees what it has read.

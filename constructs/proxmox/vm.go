@@ -22,7 +22,7 @@ type vm struct {
 	// name and address are the resource's.
 	name    string
 	address tf.Address
-	// cards are all network cards, each with the VM's own address on it.
+	// cards are all NICs, each with the VM's own address on it.
 	cards []spec.NIC
 	// These are the first card's. ipv6 has its prefix length, or is empty.
 	gateway, ipv6, ipv6Gateway string

@@ -269,7 +269,7 @@ func (c *checker) checkExtraNICs(pools map[string]addressPlan) []namedRange {
 				continue
 			}
 			if clash := slices.IndexFunc(own, func(other namedRange) bool { return other.Overlaps(first) }); clash >= 0 {
-				c.Errorf(field, "%s overlaps %s of %s; give each card a subnet of its own", first, own[clash].Prefix, own[clash].field)
+				c.Errorf(field, "%s overlaps %s of %s; give each NIC a subnet of its own", first, own[clash].Prefix, own[clash].field)
 				continue
 			}
 			own = append(own, namedRange{first.Masked(), field})

@@ -78,7 +78,7 @@ func (c *checker) checkS3(s3 S3) {
 
 func (c *checker) checkAuthority(field, text string) {
 	if usertext.HasPrivateKey(text) {
-		c.Errorf(field, "this holds a private key (not shown); give the authority's certificate alone")
+		c.Errorf(field, "this holds a private key (not shown); give the CA's certificate alone")
 		return
 	}
 	c.ExpectText(text == "" || isCertificates(text), field, text, `the certificate's PEM text, from BEGIN to END with its line breaks (in YAML, after "ca: |")`)

@@ -42,7 +42,7 @@ type Cluster struct {
 	// Operations sets the pace of changes, and gets past dead nodes.
 	Operations Operations `yaml:"operations,omitempty"`
 	// Adopted marks a cluster that was built without cdk3s and so has
-	// certificate authorities of its own. It cannot change later.
+	// CAs of its own. It cannot change later.
 	Adopted *Adopted `yaml:"adopted,omitempty"`
 }
 

@@ -10,7 +10,7 @@ type Pool struct {
 	FirstAddress string `yaml:"firstAddress,omitempty"`
 	// FirstIPv6Address is the first node's IPv6 address, which network.ipv6 needs.
 	FirstIPv6Address string `yaml:"firstIPv6Address,omitempty"`
-	// VLAN is the VLAN tag of each VM's first network card. Default:
+	// VLAN is the VLAN tag of each VM's first NIC. Default:
 	// proxmox.vlan.
 	VLAN int `yaml:"vlan,omitempty"`
 	// Subnet holds the addresses of a worker pool that is on a network of its
@@ -52,7 +52,7 @@ type Pool struct {
 	Flavor string `yaml:"flavor,omitempty"`
 	// DataDisks are further disks. Add new ones at the end of the list.
 	DataDisks []DataDisk `yaml:"dataDisks,omitempty"`
-	// ExtraNICs are further network cards.
+	// ExtraNICs are further NICs.
 	ExtraNICs []NIC `yaml:"extraNICs,omitempty"`
 	// PCIDevices are names of Proxmox PCI mappings to pass through.
 	PCIDevices []string `yaml:"pciDevices,omitempty" text:"commas"`
@@ -77,7 +77,7 @@ type Override struct {
 	Address string `yaml:"address,omitempty"`
 	// IPv6Address replaces the IPv6 address that the node's number gives it.
 	IPv6Address string `yaml:"ipv6Address,omitempty"`
-	// MACAddress is that of a new VM's first network card. Default: Proxmox
+	// MACAddress is that of a new VM's first NIC. Default: Proxmox
 	// picks one.
 	MACAddress string `yaml:"macAddress,omitempty"`
 	// VMID replaces the VMID that the node's number gives it.
@@ -142,7 +142,7 @@ type DataDisk struct {
 	Filesystem string `yaml:"filesystem,omitempty"`
 }
 
-// NIC is a further network card of a pool's nodes.
+// NIC is a further NIC of a pool's nodes.
 type NIC struct {
 	// Bridge is the Proxmox bridge that it is on. Required.
 	Bridge string `yaml:"bridge"`
@@ -151,6 +151,6 @@ type NIC struct {
 	// MTU is its MTU, or 1 for the bridge's. Default: Proxmox's.
 	MTU int `yaml:"mtu,omitempty"`
 	// FirstAddress is the first node's address on it, with the prefix length,
-	// such as 10.10.0.11/24. Default: the card gets no address.
+	// such as 10.10.0.11/24. Default: the NIC gets no address.
 	FirstAddress string `yaml:"firstAddress,omitempty"`
 }

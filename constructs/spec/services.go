@@ -81,7 +81,7 @@ type S3 struct {
 	Region string `yaml:"region,omitempty"`
 	// Folder is a prefix for the snapshots' names.
 	Folder string `yaml:"folder,omitempty"`
-	// CA is the PEM certificate of the endpoint's private authority.
+	// CA is the PEM certificate of the endpoint's private CA.
 	CA string `yaml:"ca,omitempty"`
 	// AccessKeyVariable names the sensitive Terraform variable with the
 	// access key. Default s3_access_key.
@@ -100,7 +100,7 @@ type Registry struct {
 	// PasswordVariable names the sensitive Terraform variable with that
 	// user's password.
 	PasswordVariable string `yaml:"passwordVariable,omitempty"`
-	// CA is the PEM certificate of the private authority of the mirrors or,
+	// CA is the PEM certificate of the private CA of the mirrors or,
 	// without any, of the registry.
 	CA string `yaml:"ca,omitempty"`
 	// InsecureSkipVerify takes any certificate from the mirrors or, without

@@ -49,7 +49,7 @@ registries:
     mirrors: [https://mirror.example.org:5000]
     username: k3s
     passwordVariable: mirror_password
-    # For a private authority:
+    # For a private CA:
     # ca: |
     #   -----BEGIN CERTIFICATE-----
     #   ...

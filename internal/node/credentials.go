@@ -7,7 +7,7 @@ import (
 	"github.com/cdk3s/cdk3s/internal/tf"
 )
 
-// authorities maps each certificate authority to its path in k3s's tls folder.
+// authorities maps each CA to its path in k3s's tls folder.
 var authorities = map[string]string{
 	"server":         "server-ca",
 	"client":         "client-ca",
@@ -16,7 +16,7 @@ var authorities = map[string]string{
 	"etcd-peer":      "etcd/peer-ca",
 }
 
-// Authorities names the certificate authorities that k3s needs.
+// Authorities names the CAs that k3s needs.
 func Authorities() []string { return slices.Sorted(maps.Keys(authorities)) }
 
 // Certificate gives an authority's certificate. An adopted cluster has none.

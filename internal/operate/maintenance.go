@@ -55,7 +55,7 @@ func (w *Work) BeginMaintenance(ctx context.Context, host string) ([]string, err
 		}
 		for _, t := range slices.Backward(targets) {
 			if err := w.stop(ctx, t, host); err != nil {
-				return fmt.Errorf("%s: %w; run this again once that is mended, or give up with: cdk3s maintenance %s --end", t.Name, err, host)
+				return fmt.Errorf("%s: %w; run this again once that is fixed, or give up with: cdk3s maintenance %s --end", t.Name, err, host)
 			}
 		}
 		return nil
@@ -95,7 +95,7 @@ func (w *Work) EndMaintenance(ctx context.Context, host string) (names []string,
 	}
 	for _, t := range targets {
 		if err := w.resume(ctx, t.Node); err != nil {
-			return nil, fmt.Errorf("%s: %w; once that is mended, run this again", t.Name, err)
+			return nil, fmt.Errorf("%s: %w; once that is fixed, run this again", t.Name, err)
 		}
 	}
 	return names, nil

@@ -49,7 +49,7 @@ func (w *Work) Patch(ctx context.Context, selection Selection) (patched, restart
 			return nil
 		})
 		if err != nil {
-			return patched, restarted, fmt.Errorf("%s: %w; once that is mended, run this again", t.Name, err)
+			return patched, restarted, fmt.Errorf("%s: %w; once that is fixed, run this again", t.Name, err)
 		}
 		patched++
 	}

@@ -270,7 +270,7 @@ controller2: it does not answer on SSH (timeout - last error: dial tcp 192.0.2.1
 
 Rebuild the node with: cdk3s replace app1
 
-Once that is mended, run this again: it goes on where it stopped. Terraform's log is the.log`
+Once that is fixed, run this again: it goes on where it stopped. Terraform's log is the.log`
 	if fmt.Sprint(err) != want {
 		t.Errorf("got:\n%v", err)
 	}

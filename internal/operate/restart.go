@@ -44,7 +44,7 @@ func (w *Work) Restart(ctx context.Context, selection Selection) (int, error) {
 			err = w.inTurn(ctx, w.via(t.Node), t.Node, func() error { return w.restart(ctx, t) })
 		}
 		if err != nil {
-			return done, fmt.Errorf("%s: %w; once that is mended, run cdk3s restart %[1]s", t.Name, err)
+			return done, fmt.Errorf("%s: %w; once that is fixed, run cdk3s restart %[1]s", t.Name, err)
 		}
 	}
 	return len(targets), nil
@@ -56,7 +56,7 @@ func (w *Work) start(ctx context.Context, targets []target) error {
 		if t.isOff {
 			w.board.Say(t.Hostname, "starting the VM")
 			if err := w.client.Start(ctx, t.vm, w.readyTimeout()); err != nil {
-				return fmt.Errorf("%s: the VM did not start: %w; once that is mended, run this again", t.Name, err)
+				return fmt.Errorf("%s: the VM did not start: %w; once that is fixed, run this again", t.Name, err)
 			}
 		}
 	}

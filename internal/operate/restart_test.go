@@ -204,7 +204,7 @@ func TestRestartStopsAtTheFirstFailure(t *testing.T) {
 	for _, r := range []restart{
 		{
 			name: "the drain", failing: steps[0], did: steps[:1],
-			says: "the script's own words\ncdk3s: app1: the step on controller ended without saying why; once that is mended, run cdk3s restart app1",
+			says: "the script's own words\ncdk3s: app1: the step on controller ended without saying why; once that is fixed, run cdk3s restart app1",
 		},
 		{name: "the wait for Ready", failing: steps[2], did: steps, says: "app1: the step on controller ended"},
 		{
@@ -223,7 +223,7 @@ func TestRestartStopsAtTheFirstFailure(t *testing.T) {
 		},
 		{
 			name: "a start that fails", change: func(c *fakepve.Cluster) { c.VMs[app1].StartExit = "MAX 4 vcpus allowed per VM on this node" },
-			timeoutSeconds: 1, did: append(steps[:2:2], startApp1), says: "the VM did not restart: MAX 4 vcpus allowed per VM on this node; once that is mended",
+			timeoutSeconds: 1, did: append(steps[:2:2], startApp1), says: "the VM did not restart: MAX 4 vcpus allowed per VM on this node; once that is fixed",
 		},
 		{name: "a task that is null", change: task(`null`), did: steps[:2], says: "the VM did not restart: GET /nodes/pve/tasks/"},
 		{name: "a task without an outcome", change: task(`{"status":"stopped","starttime":null}`), did: steps[:2], says: "its task is stopped, with no outcome"},

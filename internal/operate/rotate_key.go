@@ -124,7 +124,7 @@ func (w *Work) aboutKeys(ctx context.Context, step scripts.Step, n spec.Node, st
 		return err
 	})
 	if err != nil {
-		return fmt.Errorf("%s: %w; once that is mended, run this again", n.Name, err)
+		return fmt.Errorf("%s: %w; once that is fixed, run this again", n.Name, err)
 	}
 	return nil
 }

@@ -100,7 +100,7 @@ func (p *Project) explain(ctx context.Context, err error, w *watch) error {
 	}
 	then := "Nothing was changed."
 	if w != nil {
-		then = "Once that is mended, run this again: it goes on where it stopped."
+		then = "Once that is fixed, run this again: it goes on where it stopped."
 	}
 	return fmt.Errorf("%s\n\n%s Terraform's log is %s", strings.Join(causes, "\n\n"), then, p.terraform.Log)
 }

@@ -27,7 +27,7 @@ var foreignKeys = []struct {
 	key      *regexp.Regexp
 	remedy   string
 }{
-	{nil, regexp.MustCompile(`^(mac|hw)(addr|address|addresses)?$`), "a node's first card takes macAddress, under its pool's nodes"},
+	{nil, regexp.MustCompile(`^(mac|hw)(addr|address|addresses)?$`), "a node's first NIC takes macAddress, under its pool's nodes"},
 	{nil, regexp.MustCompile(`ipv6|^(ip|address|firstaddress|subnet|gateway)6$`), "IPv6 takes network.ipv6, a firstIPv6Address in each pool, and ipv6Address in a node"},
 	{machineSections, regexp.MustCompile(`^(template|image)$`), "a node comes from the template or image of its pool, or else of the proxmox or openstack section"},
 	{addonSection, regexp.MustCompile(`^(manifest)?urls?$`), "an add-on is not fetched: download the manifest and name it under file, or use chart"},

@@ -38,7 +38,7 @@ var controllerRefusals = []refusal{
 		at:      []string{"steps/prepare: check_secrets"},
 	},
 	{
-		name: "another authority", step: scripts.Prepare, from: controller, says: "the running certificate authority",
+		name: "another authority", step: scripts.Prepare, from: controller, says: "the running CA",
 		arrange: func(s *scene) { s.upload["server-ca"] = "other" },
 	},
 	{

@@ -158,7 +158,7 @@ func (v *vm) faults() []string {
 	case !v.ipv4().IsValid() && strings.EqualFold(v.ip, "dhcp"):
 		faults = append(faults, "it gets its address by DHCP"+fix)
 	case !v.ipv4().IsValid():
-		faults = append(faults, "cloud-init gives its first network card no IPv4 address"+fix)
+		faults = append(faults, "cloud-init gives its first NIC no IPv4 address"+fix)
 	case err != nil && v.gateway != "":
 		faults = append(faults, "its gateway is not an IP address; correct it "+inOldProject+", and apply")
 	}

@@ -15,7 +15,7 @@ var comments = map[string]string{
 	".k3s.version":       "The release that runs now. Upgrade in a later apply.",
 	".ssh.publicKeys":    "Terraform logs in with the SSH agent, unless you add privateKeyFile.",
 	".controllers.nodes": "Terraform changes nothing about a VM that has adoptedFrom.",
-	".adopted":           "The cluster keeps its own token and certificate authorities.",
+	".adopted":           "The cluster keeps its own token and CAs.",
 	".proxmox":           "Where and from what new VMs are made.",
 }
 

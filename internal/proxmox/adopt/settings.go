@@ -98,7 +98,7 @@ func (a *adoption) describeProxmox() {
 	a.description.Proxmox = &stacks.Proxmox{Provider: providers[a.vms[0].kind].name, Config: config}
 	a.describeTemplates(&a.description.Proxmox.Config)
 
-	a.cautionOf("These VMs have other network cards or PCI devices than the description gives a new or rebuilt node: %s. See extraNICs and pciDevices.",
+	a.cautionOf("These VMs have other NICs or PCI devices than the description gives a new or rebuilt node: %s. See extraNICs and pciDevices.",
 		func(v *vm) bool { return v.passthrough || len(v.cards) > 1 || len(v.cards) == 1 && v.cards[0] != card })
 	a.cautionOfBootDisks()
 	a.cautionOf("These VMs have cloud-init snippets, which a new or rebuilt node does not get: %s. Put what the nodes need of them into the template.",

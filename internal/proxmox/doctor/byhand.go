@@ -94,7 +94,7 @@ func (e *exam) checkCards(node spec.Node, vm *pveclient.Guest, field string) {
 	for _, key := range describe.SortedKeys(e.configOf(vm)) {
 		if card := cardKey.FindStringSubmatch(key); card != nil {
 			if number, _ := strconv.Atoi(card[1]); number > len(node.ExtraNICs) {
-				e.Warnf(field, "%s has the card %s, which an apply removes; to keep it, add it to extraNICs", node.Name, key)
+				e.Warnf(field, "%s has the NIC %s, which an apply removes; to keep it, add it to extraNICs", node.Name, key)
 			}
 		}
 	}

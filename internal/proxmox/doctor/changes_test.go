@@ -24,7 +24,7 @@ func TestWhatWasSetInProxmox(t *testing.T) {
 		{name: "an HA group out of sight", version: "8.4.1", vms: managed("rack1"), without: list{"Sys.Audit"}, grants: grants{"/nodes": {"Sys.Audit"}}, passes: list{"lacks Sys.Audit on /", remove}},
 		{name: "replication", vms: vms{302: replicated}, passes: list{"run: pvesr delete 302-0"}},
 		{name: "replication on bpg", edit: bpg, vms: vms{302: replicated}},
-		{name: "a card", edit: bpg, vms: vms{302: app2("net1", "virtio,bridge=vmbr0")}, passes: list{"warning: workers.app: app2 has the card net1, which an apply removes"}},
+		{name: "a card", edit: bpg, vms: vms{302: app2("net1", "virtio,bridge=vmbr0")}, passes: list{"warning: workers.app: app2 has the NIC net1, which an apply removes"}},
 		{name: "a disk on SATA", vms: vms{302: app2("sata0", "local-lvm:vm-302-disk-1,size=8G")}, passes: list{"app2 has a disk on sata0, which Telmate detaches"}},
 		{name: "a card that is described", edit: app("extraNICs: [{bridge: vmbr0}]"), vms: vms{302: app2("net1", "virtio,bridge=vmbr0")}},
 	})

@@ -28,7 +28,7 @@ import (
 // Home is the folder of the user whom Terraform logs in as.
 const Home = "/home/debian"
 
-// MAC is the address of a new node's network card, as the kernel spells it.
+// MAC is the address of a new node's NIC, as the kernel spells it.
 const MAC = "bc:24:11:0a:1b:2c"
 
 // Node is a machine. A new one has just booted from a cloud image.

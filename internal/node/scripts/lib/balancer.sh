@@ -1,6 +1,6 @@
 # shellcheck shell=sh
 # The Services that kube-vip serves. It takes any address that one names, also a
-# node's own, and later deletes that address from the network card.
+# node's own, and later deletes that address from the NIC.
 . kube.sh
 
 serves_services() {

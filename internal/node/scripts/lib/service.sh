@@ -22,7 +22,7 @@ receive() {
 # A twin has the same name and address as the VM in the state.
 require_own_machine() {
 	[ -z "$(value mac)" ] || grep -qsixF "$(value mac)" /sys/class/net/*/address ||
-		fail "the machine at $(value address) has no network card $(value mac), so it is another machine than the VM in the Terraform state, probably a twin that a killed apply left. Nothing was changed on it. Run cdk3s doctor, which names the VM to delete"
+		fail "the machine at $(value address) has no NIC $(value mac), so it is another machine than the VM in the Terraform state, probably a twin that a killed apply left. Nothing was changed on it. Run cdk3s doctor, which names the VM to delete"
 }
 
 # recall adds the values that the prepare step received.

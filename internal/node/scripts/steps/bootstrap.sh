@@ -11,7 +11,7 @@ a_peer_answers() {
 	[ -n "$vip" ] && answers "$vip" || return 1
 	authority=$(curl -kfs --noproxy '*' -m 5 "https://$vip:6443/cacerts") || authority=
 	[ -n "$authority" ] && [ "$authority" = "$(value server-ca)" ] ||
-		fail "something answers on $vip:6443 without this cluster's certificate authority, probably another cluster. Nothing was started. Set network.vip to a free address, and apply again"
+		fail "something answers on $vip:6443 without this cluster's CA, probably another cluster. Nothing was started. Set network.vip to a free address, and apply again"
 }
 
 # A skipped controller may have started a cluster before it went silent.

@@ -43,7 +43,7 @@ check_tokens() {
 check_secrets() {
 	check_tokens
 	[ -n "$(value adopted)" ] || [ ! -s "$data/server/tls/server-ca.crt" ] || value server-ca | cmp -s - "$data/server/tls/server-ca.crt" ||
-		fail "the running certificate authority is not the one in the Terraform state. Nothing was changed. Go back to the earlier state"
+		fail "the running CA is not the one in the Terraform state. Nothing was changed. Go back to the earlier state"
 }
 
 ours=config.yaml.d/50-cdk3s.yaml

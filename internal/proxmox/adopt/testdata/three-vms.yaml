@@ -32,7 +32,7 @@ workers:
       worker1: {vmid: 100, adoptedFrom: proxmox_vm_qemu.worker1}
       worker2: {vmid: 101, adoptedFrom: proxmox_vm_qemu.worker2}
 
-# The cluster keeps its own token and certificate authorities.
+# The cluster keeps its own token and CAs.
 adopted: {}
 
 # Where and from what new VMs are made.
