@@ -192,11 +192,12 @@ func (plan *Plan) covers(later *tfrun.Plan, keepsOldNodes bool) error {
 // finish does what comes after Terraform: it restarts VMs for their new sizes, and deletes twins.
 func (p *Project) finish(ctx context.Context, c *ClusterPlan) error {
 	var resized, started []string
-	for _, change := range c.with(RestartVM) {
-		resized = append(resized, change.Name)
-	}
-	for _, change := range c.with(StartVM) {
-		started = append(started, change.Name)
+	for _, change := range c.Nodes {
+		if change.Action == StartVM {
+			started = append(started, change.Name)
+		} else if change.Action == RestartVM || change.isHeld {
+			resized = append(resized, change.Name)
+		}
 	}
 	if len(resized)+len(started)+len(c.blankTwins) == 0 {
 		return nil

@@ -199,7 +199,8 @@ func (s *survey) finishSteps(r *repairs, n *sighting) {
 	case !n.facts.is("active"):
 		s.runAgain(r, n, own, "k3s is stopped")
 	case n.facts["revision"] != revision(done.Triggers.Value.Version, done.Triggers.Value.Settings),
-		s.apiErr == nil && hasMarks && n.kube.ours("confirmed") != attributes[step](s.state, confirming).ID:
+		s.apiErr == nil && hasMarks && n.kube.ours("confirmed") != attributes[step](s.state, confirming).ID,
+		n.kube.ours("cordoned") != "" && n.kube.ours("held") == "" && n.kube.ours("due") != "maintenance":
 		s.runAgain(r, n, confirming, cutOff)
 	// An update of cdk3s restarts no node.
 	case hasMarks && n.isReady() && (n.facts.is("edited") || n.kube.Status.NodeInfo.KubeletVersion != done.Triggers.Value.Version):

@@ -41,6 +41,8 @@ type NodeChange struct {
 
 	role     node.Role
 	hostname string
+	// isHeld is true of a node that a restart has drained, and not given back.
+	isHeld bool
 }
 
 func (n *NodeChange) because(reasons ...string) {
@@ -91,6 +93,9 @@ func (c *ClusterPlan) describeEdit(change *NodeChange, n *sighting, saved *tfrun
 	restartsVM, edits := c.hardwareReasons(n, saved)
 	if saved.Creates(c.stepOf(n.Node)) {
 		edits = slices.Concat(edits, c.osEdits(n, saved), c.labelEdits(n))
+	}
+	if change.isHeld = n.kube.ours("held") != "" && len(restartsVM) == 0; change.isHeld {
+		edits = append(edits, "uncordon after an unfinished restart")
 	}
 	change.because(slices.Concat(restartsK3s, restartsVM, edits)...)
 	runsStep := saved.Creates(c.stepOf(n.Node))

@@ -17,6 +17,8 @@ func twinOf(s *scene, name string) {
 	s.census.Own[name] = append(s.census.Own[name], &pveclient.Guest{VMID: 500, Node: "pve1"})
 }
 
+func (n *sighting) mark(name, value string) { n.kube.Metadata.Annotations["cdk3s.io/"+name] = value }
+
 func TestRepairs(t *testing.T) {
 	const worker, prepare = `k3s_worker["app1"]`, `k3s_prepare["controller"]`
 	stranger := func(s *scene) { s.app().vm, s.census.Strangers = nil, []string{s.vmAddress("app1")} }
@@ -25,19 +27,23 @@ func TestRepairs(t *testing.T) {
 		rebuilt                                            []string
 		steps, forgotten, twins, edited, skipped, refusals string
 	}{
-		"a healthy cluster":                    {arrange: func(*scene) {}},
-		"a stopped k3s":                        {arrange: func(s *scene) { delete(s.app().facts, "active") }, steps: worker},
-		"a state that is ahead":                {arrange: func(s *scene) { s.app().kube.Metadata.Annotations["cdk3s.io/confirmed"] = "earlier" }, steps: worker},
-		"a node that has a reverted edit":      {arrange: func(s *scene) { s.app().facts["revision"] = version + " two" }, steps: worker},
-		"a controller that has one":            {arrange: func(s *scene) { s.nodes[1].facts["revision"] = version + " two" }, steps: "k3s_controllers"},
-		"a prepare that was cut off":           {arrange: func(s *scene) { s.nodes[0].facts["prepared"] = "earlier" }, steps: prepare},
-		"a destroy that was cut off":           {arrange: func(s *scene) { s.nodes[0].facts["teardown"] = "then" }, steps: prepare},
-		"a file that was edited by hand":       {arrange: func(s *scene) { s.app().facts["edited"] = "true" }, steps: worker, edited: "app1"},
-		"an upgrade by hand":                   {arrange: func(s *scene) { s.nodes[0].kube.Status.NodeInfo.KubeletVersion = "v1.36.5+k3s1" }, steps: prepare, edited: "controller"},
-		"an edit from before an update":        {arrange: func(s *scene) { s.app().facts["edited"] = "true"; delete(s.state.instances, s.phase("secrets")) }},
-		"an add-on that was edited by hand":    {arrange: func(s *scene) { s.nodes[2].facts["manifests-kept"] = "other cdk3s-kube-vip.yaml" }, steps: "k3s_controllers"},
-		"a node that is silent":                {arrange: func(s *scene) { s.app().facts = nil }},
-		"a wiped controller, which must leave": {arrange: func(s *scene) { s.nodes[1].facts = facts{"name": "k3s-controller2"} }},
+		"a healthy cluster":                          {arrange: func(*scene) {}},
+		"a stopped k3s":                              {arrange: func(s *scene) { delete(s.app().facts, "active") }, steps: worker},
+		"a state that is ahead":                      {arrange: func(s *scene) { s.app().kube.Metadata.Annotations["cdk3s.io/confirmed"] = "earlier" }, steps: worker},
+		"a node that has a reverted edit":            {arrange: func(s *scene) { s.app().facts["revision"] = version + " two" }, steps: worker},
+		"a controller that has one":                  {arrange: func(s *scene) { s.nodes[1].facts["revision"] = version + " two" }, steps: "k3s_controllers"},
+		"a prepare that was cut off":                 {arrange: func(s *scene) { s.nodes[0].facts["prepared"] = "earlier" }, steps: prepare},
+		"a destroy that was cut off":                 {arrange: func(s *scene) { s.nodes[0].facts["teardown"] = "then" }, steps: prepare},
+		"a file that was edited by hand":             {arrange: func(s *scene) { s.app().facts["edited"] = "true" }, steps: worker, edited: "app1"},
+		"an upgrade by hand":                         {arrange: func(s *scene) { s.nodes[0].kube.Status.NodeInfo.KubeletVersion = "v1.36.5+k3s1" }, steps: prepare, edited: "controller"},
+		"an edit from before an update":              {arrange: func(s *scene) { s.app().facts["edited"] = "true"; delete(s.state.instances, s.phase("secrets")) }},
+		"an add-on that was edited by hand":          {arrange: func(s *scene) { s.nodes[2].facts["manifests-kept"] = "other cdk3s-kube-vip.yaml" }, steps: "k3s_controllers"},
+		"a departure that was cut off, and reverted": {arrange: func(s *scene) { s.app().mark("cordoned", "true") }, steps: worker},
+		"a controller's departure":                   {arrange: func(s *scene) { s.nodes[1].mark("cordoned", "true") }, steps: "k3s_controllers"},
+		"a cordon for a restart":                     {arrange: func(s *scene) { s.app().mark("cordoned", "true"); s.app().mark("held", "true") }},
+		"one for a maintenance":                      {arrange: func(s *scene) { s.app().mark("cordoned", "true"); s.app().mark("due", "maintenance") }},
+		"a node that is silent":                      {arrange: func(s *scene) { s.app().facts = nil }},
+		"a wiped controller, which must leave":       {arrange: func(s *scene) { s.nodes[1].facts = facts{"name": "k3s-controller2"} }},
 		"a manifest without a record": {steps: "terraform_data.mine", arrange: func(s *scene) {
 			s.store("terraform_data.mine", `{"id": "a", "triggers_replace": {"value": {"cluster": "done", "manifest": "sum"}}}`)
 		}},
@@ -139,6 +145,7 @@ func TestWhatAPlanSays(t *testing.T) {
 		"memory that is pending": {func(s *scene) {
 			s.app().settings = []pveclient.Setting{{Key: "memory", Value: new(json.RawMessage(`"1024"`)), Pending: new(json.RawMessage(`"2048"`))}}
 		}, `"action":"restart-vm","reasons":["memory 1024 → 2048 MiB"],"drains":true`},
+		"a restart that was cut off": {func(s *scene) { s.app().mark("held", "true") }, `"action":"update","reasons":["uncordon after an unfinished restart"]`},
 		"another pending change": {func(s *scene) {
 			s.app().settings = []pveclient.Setting{{Key: "vga", Pending: new(json.RawMessage(`"std"`))}}
 		}, `"nodes":[]`},

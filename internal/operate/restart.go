@@ -38,9 +38,12 @@ func (w *Work) Restart(ctx context.Context, selection Selection) (int, error) {
 		return 0, err
 	}
 	for done, t := range targets {
-		if t.isOff || t.isCordoned {
+		switch {
+		case t.isOff:
 			err = w.resume(ctx, t.Node)
-		} else {
+		case t.isCordoned:
+			err = w.inTurn(ctx, w.via(t.Node), t.Node, func() error { return w.resume(ctx, t.Node) })
+		default:
 			err = w.inTurn(ctx, w.via(t.Node), t.Node, func() error { return w.restart(ctx, t) })
 		}
 		if err != nil {

@@ -46,6 +46,10 @@ func TestRestartOfAGroup(t *testing.T) {
 			name: "in a turn", args: list{"app1"}, withTurns: true, says: "Nodes restarted: 1.",
 			did: slices.Concat(list{about("take-turn", "app1")}, workers[:3], list{about("end-turn", "app1")}),
 		},
+		{
+			name: "a drained node too, since another run may be at it", nodes: marked("held", "true", "app1"), withTurns: true, says: "Nodes restarted: 1.",
+			did: list{about("take-turn", "app1"), workers[2], about("end-turn", "app1")},
+		},
 		{name: "not without it", args: list{"app1"}, withTurns: true, failing: about("take-turn", "app1"), did: list{about("take-turn", "app1")}, status: 1},
 	} {
 		t.Run(r.name, r.run)

@@ -49,6 +49,28 @@ func TestTheTurnOfAKilledCommandRunsOut(t *testing.T) {
 	expect(t, "the turns", len(s.Cluster.ConfigMaps), 0)
 }
 
+// A restart of the only controller that is killed leaves its turn behind an API that is away.
+func TestACommandWaitsForTheTurnOnceTheAPIIsBack(t *testing.T) {
+	t.Parallel()
+	s := changingWorker(t)
+	s.giveTurn(second, "killed", "held")
+	s.Cluster.Servers[firstAddress] = fakenode.Down
+	s.Before("sleep", func() { s.Cluster.Servers[firstAddress] = fakenode.Serving })
+	s.succeeds(scripts.TakeTurn, "waiting for a cdk3s restart")
+}
+
+func TestAFinishedApplyEndsTheTurnsOfKilledOnes(t *testing.T) {
+	t.Parallel()
+	for turn, left := range map[string]int{"leave working": 0, "change working": 0, "change failed": 0, "change held": 1} {
+		s := finished(t)
+		queue, state, _ := strings.Cut(turn, " ")
+		s.set("queue", queue)
+		s.giveTurn(app, "killed", state)
+		s.succeeds(scripts.Verify)
+		expect(t, "the turns after "+turn, len(s.Cluster.ConfigMaps), left)
+	}
+}
+
 func TestAWorkerWaitsForACommandsTurn(t *testing.T) {
 	t.Parallel()
 	s := changingWorker(t)

@@ -196,7 +196,7 @@ func TestCautions(t *testing.T) {
 	for want, vm := range map[string]instance{
 		"stopped, and Terraform will not start them: k3s-controller": controller().with(object{"vm_state": "stopped"}),
 		"will not start them: a":                                     bpg("VM.a", "a", 10).with(object{"started": false}),
-		"other NICs or PCI devices":                         controller().with(object{"pci": []object{{}}}),
+		"other NICs or PCI devices":                                  controller().with(object{"pci": []object{{}}}),
 		"must reach the same Proxmox cluster":                        controller().through("module.vms." + telmateProvider),
 		"lacks the cores, memory or disk size":                       bpg("VM.a", "a", 10).with(object{"cpu": []object{}}),
 		"proxmox.cpuType is left out":                                controller().with(object{"cpu": []object{{"cores": 1, "type": "486"}}}),

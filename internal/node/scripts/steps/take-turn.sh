@@ -4,8 +4,8 @@
 . turns.sh
 
 [ -z "$(value cluster)" ] || require_own_cluster
-await_commands
-if ! leaving=$(within "$ready_timeout" turns leave) || ! held=$(turns); then
+# While the API is away, a turn that is held cannot be seen.
+if ! within "$ready_timeout" turns >/dev/null || ! await_commands || ! leaving=$(within 60 turns leave) || ! held=$(turns); then
 	fail "the Kubernetes API on $here does not answer"
 fi
 busy=$(printf '%s\n' "$held" "$leaving" | awk -v oldest=$(($(date +%s) - $(value turn-timeout))) '$5 == "working" && $4 > oldest { print $2; exit }')

@@ -1,7 +1,7 @@
 # shellcheck shell=sh
 # On a controller, last in an apply that did work. After a kill, the state may
 # hold steps that never finished, so the Nodes have the last word.
-. kube.sh
+. turns.sh
 
 nodes=$(within 60 kube get nodes -o 'jsonpath={range .items[*]}{.metadata.name}|{.metadata.annotations.cdk3s\.io/confirmed}|{.status.nodeInfo.kubeletVersion}|{.status.conditions[?(@.type=="Ready")].status}{"\n"}{end}' 2>/dev/null) ||
 	fail "cannot list the Nodes on $here, so nobody can tell whether all work was done. Apply again once the Kubernetes API answers"
@@ -17,4 +17,9 @@ finding() { printf '%s\n' "$findings" | sed -n "$1p"; }
 
 [ -z "$(finding 1)" ] || [ "$(value own-network)" != "$(value cilium)" ] || say "WARNING: not Ready: $(finding 1)"
 [ -z "$(finding 2)" ] || fail "an earlier apply was cut off before it finished $(finding 2). To finish, run: terraform apply$(finding 3)"
+
+# A turn that a killed apply has left would hold up the command.
+for turn in $({ turns change && turns leave; } | awk '$5 != "held" { print $1 }'); do
+	insist -n kube-system delete configmap "$turn" --ignore-not-found
+done
 say "all nodes match the description"
