@@ -5,7 +5,11 @@ PARALLEL ?= 5
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: test dist lab try bench tools
+# SEED is one seed of the soak or several, with commas. STEPS is the length of each.
+SEED ?= 1
+STEPS ?= 25
+
+.PHONY: test dist lab soak try bench tools
 
 # Needs only Go and Node.
 test:
@@ -29,6 +33,9 @@ tools:
 # A scenario in a chain is TestChains/<chain>/<provider>/<name>.
 lab: tools
 	go -C lab test -v -count=1 -p=1 -parallel=$(PARALLEL) -timeout=75m -run='$(RUN)|TestChains///($(RUN))' ./...
+
+soak: tools
+	go -C lab test -v -count=1 -parallel=$(PARALLEL) -timeout=0 -run='^TestSoak$$' . -seeds=$(SEED) -steps=$(STEPS)
 
 # A shell with a simulated Proxmox. go test itself would keep the terminal from it.
 try: tools

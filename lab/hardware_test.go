@@ -91,7 +91,7 @@ func testHardware(c *cluster) {
 	c.expectText(c.apply(), "drive-scsi1 keeps its ext4")
 	expectKept("/srv/moved")
 
-	c.step("a VM that cannot start says why, and is started once that is mended")
+	c.step("a VM that cannot start says why, and is started once that is fixed")
 	c.Check(c.Proxmox.Set("k3s-controller", map[string]string{"hostpci0": "mapping=unplugged"}))
 	c.expectText(c.Run("cdk3s", "restart").Output, "PCI device mapping not found for 'unplugged'", "run cdk3s restart controller")
 	c.Check(c.Proxmox.Set("k3s-controller", map[string]string{"hostpci0": "mapping=gpu"}))

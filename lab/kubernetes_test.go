@@ -21,6 +21,7 @@ type kubeNode struct {
 	Status struct {
 		Conditions []struct{ Type, Status string }
 		NodeInfo   struct{ KubeletVersion string }
+		Capacity   struct{ Pods string }
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 
 const snapshotsFolder = "/var/lib/rancher/k3s/server/db/snapshots/"
 
-// useBucket sends snapshots to a new bucket that has a private authority.
+// useBucket sends snapshots to a new bucket that has a private CA.
 func (c *cluster) useBucket() (bucket *release.Bucket, keys map[string]string) {
 	c.t.Helper()
 	const accessKey, secretKey = "ACCESSKEYOFTHESNAPSHOTBUCKET0001", "secret/key+of/the/snapshot/bucket"

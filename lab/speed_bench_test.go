@@ -110,6 +110,7 @@ func BenchmarkSynth(b *testing.B) {
 	s := site.New(b, site.Options{NoGuests: true})
 	s.Must("go", "build", "-C", site.Repo(), "-o", s.Path("cdk3s"), ".")
 	s.Must("go", "build", "-C", site.Repo(), "-o", s.Path("empty"), "lab/testdata/speed/empty/main.go")
+	s.Must("go", "build", "-C", site.Repo(), "-o", s.Path("program"), "lab/testdata/speed/program/main.go")
 	run := func(name, description string, args ...string) {
 		b.Run(name, func(b *testing.B) {
 			s := s.For(b)
@@ -122,7 +123,9 @@ func BenchmarkSynth(b *testing.B) {
 	run("empty", "", "empty")
 	for _, nodes := range []int{3, 100, 1000} {
 		for _, provider := range []string{"telmate", "bpg"} {
-			run(fmt.Sprintf("%s-%d", provider, nodes), fmt.Sprintf(largeDescription, provider, nodes-1), "cdk3s", "synth")
+			description := fmt.Sprintf(largeDescription, provider, nodes-1)
+			run(fmt.Sprintf("%s-%d", provider, nodes), description, "cdk3s", "synth")
+			run(fmt.Sprintf("program-%s-%d", provider, nodes), description, "program")
 		}
 	}
 	run("check-1000", fmt.Sprintf(largeDescription, "telmate", 999), "cdk3s", "check")
@@ -226,20 +229,26 @@ func withoutProvisioners(s *site.Site, text string) string {
 	return string(stripped)
 }
 
+// emptyVMs gives the folder of a stack that this cdk3s has synthesized, with its state.
+func emptyVMs(b *testing.B, cdk3s string, nodes int) *site.Site {
+	s := site.New(b, site.Options{NoGuests: true}).WithEnv("TF_HTTP_USERNAME=ci", "TF_HTTP_PASSWORD="+statePassword)
+	s.Write("cluster.yaml", fmt.Sprintf(largeDescription+"backend: {http: {address: %q}}", "bpg", nodes-1, s.Serve(8001, &stateServer{})))
+	s.Must(cdk3s, "synth")
+	folder := s.In("cdktf.out/stacks/k3s")
+	stack := folder.Read("cdk.tf.json")
+	folder.Write("cdk.tf.json", withoutProvisioners(s, stack))
+	makeState(folder)
+	folder.Write("cdk.tf.json", stack)
+	return folder
+}
+
 // BenchmarkPlan measures an empty plan and the state, beside those of stand-ins.
 // Real VMs cost more than those, so a plan of our VMs alone is the other yardstick.
 func BenchmarkPlan(b *testing.B) {
 	for _, nodes := range []int{25, 250} {
 		b.Run(strconv.Itoa(nodes), func(b *testing.B) {
 			for range b.N {
-				s := site.New(b, site.Options{NoGuests: true}).WithEnv("TF_HTTP_USERNAME=ci", "TF_HTTP_PASSWORD="+statePassword)
-				s.Write("cluster.yaml", fmt.Sprintf(largeDescription+"backend: {http: {address: %q}}", "bpg", nodes-1, s.Serve(8001, &stateServer{})))
-				s.Must("cdk3s", "synth")
-				cluster := s.In("cdktf.out/stacks/k3s")
-				stack := cluster.Read("cdk.tf.json")
-				cluster.Write("cdk.tf.json", withoutProvisioners(s, stack))
-				makeState(cluster)
-				cluster.Write("cdk.tf.json", stack)
+				cluster := emptyVMs(b, "cdk3s", nodes)
 				ours := measurePlan(cluster)
 
 				const vmType = "proxmox_virtual_environment_vm"
@@ -249,9 +258,9 @@ func BenchmarkPlan(b *testing.B) {
 				}
 				vms := measurePlan(cluster, targets...)
 
-				standIns := s.In("stand-ins")
+				standIns := cluster.In("stand-ins")
 				standIns.Write("main.tf", standInGraph(nodes))
-				standIns.Write("backend.tf.json", fmt.Sprintf(`{"terraform": {"backend": {"http": {"address": %q}}}}`, s.Serve(8002, &stateServer{})))
+				standIns.Write("backend.tf.json", fmt.Sprintf(`{"terraform": {"backend": {"http": {"address": %q}}}}`, cluster.Serve(8002, &stateServer{})))
 				makeState(standIns)
 				lean := measurePlan(standIns)
 

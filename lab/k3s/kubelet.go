@@ -138,6 +138,7 @@ func (k *kubelet) status() object {
 		addresses = append(addresses, object{"type": "InternalIP", "address": last})
 	}
 	status["addresses"] = append(addresses, object{"type": "Hostname", "address": k.name})
+	status["capacity"] = object{"pods": maxPods(k.cfg.list("kubelet-arg"))}
 	bootID, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	status["nodeInfo"] = object{
 		"kubeletVersion": k.version, "operatingSystem": "linux", "architecture": runtime.GOARCH,

@@ -56,3 +56,13 @@ func checkKubeletArgs(args []string) error {
 	}
 	return nil
 }
+
+// maxPods is what a Node reports as its capacity.
+func maxPods(args []string) (pods string) {
+	for _, arg := range withExtraArgs(map[string]string{"max-pods": "110"}, args) {
+		if value, is := strings.CutPrefix(arg, "--max-pods="); is {
+			pods = value
+		}
+	}
+	return pods
+}

@@ -78,7 +78,7 @@ func (p keyPair) issue(template *x509.Certificate) (keyPair, error) {
 			return keyPair{}, err
 		}
 		if !signer.Leaf.IsCA {
-			return keyPair{}, fmt.Errorf("%s is not a certificate authority", signer.Leaf.Subject)
+			return keyPair{}, fmt.Errorf("%s is not a CA", signer.Leaf.Subject)
 		}
 	}
 	template.NotBefore = time.Now().Add(-time.Hour)

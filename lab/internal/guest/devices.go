@@ -16,7 +16,7 @@ type Devices struct {
 	Drives []Drive
 }
 
-// NIC is a network card.
+// NIC is a NIC.
 type NIC struct {
 	// Name is the name inside the guest, such as eth0.
 	Name, MAC, Bridge string

@@ -1,6 +1,6 @@
 // Package guest boots containers that behave like VMs made from a Debian cloud
 // image: real systemd, sshd and cloud-init, a disk that survives a restart,
-// network cards on a bridge and extra block devices. It knows no cloud's API.
+// NICs on a bridge and extra block devices. It knows no cloud's API.
 package guest
 
 import (
@@ -57,7 +57,7 @@ type Host struct {
 	Programs []string
 	// Hosts is added to /etc/hosts.
 	Hosts string
-	// CA is the one certificate authority that guests trust, in PEM.
+	// CA is the one CA that guests trust, in PEM.
 	CA []byte
 }
 

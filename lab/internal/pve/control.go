@@ -305,6 +305,13 @@ func (s *Server) AttachVolume(name, storage string, gib int64) (slot string, err
 	return slot, err
 }
 
+// HasVolume reports whether a storage holds the volume, attached or not.
+func (s *Server) HasVolume(id string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.ContainsFunc(s.volumes, func(vol *volume) bool { return vol.id() == id })
+}
+
 // KillHost makes a host dead for good, as if that had happened some time ago.
 // Its VMs die with it. The cluster goes on listing them, after five minutes without their names.
 func (s *Server) KillHost(name string, ago time.Duration) (err error) {

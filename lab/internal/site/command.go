@@ -130,9 +130,16 @@ func (p *Process) WaitFor(text string) {
 // WaitUntil is like WaitFor, for any condition. That is given the output so far.
 func (p *Process) WaitUntil(what string, holds func(output string) bool) {
 	p.site.t.Helper()
+	if !p.Reaches(holds) {
+		p.site.t.Fatalf("%s ended before %s:\n%s", p.line, what, &p.out.both)
+	}
+}
+
+// Reaches waits until the condition holds or the command has ended, and reports whether it held.
+func (p *Process) Reaches(holds func(output string) bool) bool {
 	for ended := false; !holds(p.out.both.String()); {
 		if ended {
-			p.site.t.Fatalf("%s ended before %s:\n%s", p.line, what, &p.out.both)
+			return false
 		}
 		select {
 		case <-p.done:
@@ -140,6 +147,7 @@ func (p *Process) WaitUntil(what string, holds func(output string) bool) {
 		case <-time.After(20 * time.Millisecond):
 		}
 	}
+	return true
 }
 
 // Kill ends the command and all that it started, as a power cut would.
