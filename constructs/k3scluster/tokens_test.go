@@ -3,6 +3,7 @@ package k3scluster_test
 import (
 	"crypto/sha256"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -49,6 +50,25 @@ func TestApplyManifestKeepsOnlyAHash(t *testing.T) {
 	}
 	expectList(t, "the same password replaces", apply(t, first.State, stack).Replaced, "")
 	expectList(t, "a new password replaces", apply(t, first.State.WithVariable("password", "other"), stack).Replaced, address)
+}
+
+// The other stack is written first, so it must have heard of the reference by then.
+func TestATokenOfAnotherStackGetsItsOutput(t *testing.T) {
+	for kind, token := range map[string]func(cdktf.TerraformVariable) string{
+		"text":   func(v cdktf.TerraformVariable) string { return *v.StringValue() },
+		"number": func(v cdktf.TerraformVariable) string { return fmt.Sprint(*v.NumberValue()) },
+	} {
+		folder := t.TempDir()
+		app := cdktf.NewApp(&cdktf.AppConfig{Outdir: &folder})
+		config := sampleConfig()
+		rack := cdktf.NewTerraformVariable(cdktf.NewTerraformStack(app, new("other")), new("rack"), &cdktf.TerraformVariableConfig{})
+		config.Cluster.OS.Commands = []string{"echo " + token(rack)}
+		add(t, cdktf.NewTerraformStack(app, new("test")), "cluster", config)
+		app.Synth()
+		if other, err := os.ReadFile(folder + "/stacks/other/cdk.tf.json"); !strings.Contains(string(other), "cross-stack-output-") {
+			t.Errorf("a %s: got %v and %s", kind, err, other)
+		}
+	}
 }
 
 func TestChartValuesKeepTheirTypes(t *testing.T) {

@@ -71,9 +71,8 @@ type Late func(Overrides) tf.Dynamic
 func AddGuards(scope constructs.Construct, id string, guards map[tf.Address]Guard) {
 	b := New(scope, id)
 	b.merges = true
-	isSealed := IsSealed(cdktf.TerraformStack_Of(scope))
 	for address, guard := range guards {
-		guard.isSealed = isSealed
+		guard.isSealed = b.shared.sealed
 		kind, name, _ := strings.Cut(string(address), ".")
 		b.at("resource", kind)[name] = guard
 	}

@@ -74,6 +74,9 @@ func (s *shared) isReserved(path string) bool {
 }
 
 func rendered(element cdktf.TerraformElement) map[string]any {
+	if blocks, isOurs := element.(*Blocks); isOurs {
+		return plain(blocks.root)
+	}
 	root, _ := element.ToTerraform().(map[string]any)
 	return root
 }

@@ -3,6 +3,7 @@
 package tfblocks
 
 import (
+	"bytes"
 	"encoding/json"
 	"maps"
 	"strings"
@@ -18,7 +19,8 @@ import (
 // construct for each block costs hundreds.
 type Blocks struct {
 	cdktf.TerraformElement
-	root tree
+	root   tree
+	shared *shared
 	// merges says that the blocks are meant to be merged with others.
 	merges bool
 }
@@ -28,13 +30,32 @@ type tree map[string]any
 
 // New adds empty blocks to the scope.
 func New(scope constructs.Construct, id string) *Blocks {
-	b := &Blocks{root: tree{}}
+	b := &Blocks{root: tree{}, shared: sharedOf(scope)}
 	cdktf.NewTerraformElement_Override(b, scope, &id, nil)
 	return b
 }
 
-// ToTerraform is called by CDKTF.
-func (b *Blocks) ToTerraform() any { return plain(b.root) }
+// ToTerraform is called by CDKTF. An app's synth renders a stack three times,
+// and the blocks are most of its bytes, so they go only where they matter.
+func (b *Blocks) ToTerraform() any {
+	if b.shared.readsVersion {
+		return map[string]any{}
+	}
+	return cdktf.Lazy_AnyValue(&rendering{b.root}, nil)
+}
+
+// rendering is a cdktf.IAnyProducer.
+type rendering struct{ root tree }
+
+// Produce is called by CDKTF. It prepares a stack only to find the tokens of other stacks.
+func (r *rendering) Produce(context cdktf.IResolveContext) any {
+	text := encode(r.root)
+	// A number's token is a float with an exponent of nearly 300.
+	if *context.Preparing() && !bytes.Contains(text, []byte("TfToken[")) && !bytes.Contains(text, []byte("e+2")) {
+		return map[string]any{}
+	}
+	return decode(text)
+}
 
 // Local adds a local value.
 func (b *Blocks) Local(name string, value tf.Value) { b.at("locals")[name] = value }
@@ -92,13 +113,19 @@ func (b *Blocks) at(path ...string) tree {
 }
 
 // plain turns a block into the maps and slices that jsii can send.
-func plain[B tree | tf.Data](block B) (decoded map[string]any) {
+func plain[B tree | tf.Data](block B) map[string]any { return decode(encode(block)) }
+
+func encode[B tree | tf.Data](block B) []byte {
 	text, err := json.Marshal(block)
-	if err == nil {
-		err = json.Unmarshal(text, &decoded)
-	}
 	if err != nil {
 		panic(err) // The types are this module's own.
+	}
+	return text
+}
+
+func decode(text []byte) (decoded map[string]any) {
+	if err := json.Unmarshal(text, &decoded); err != nil {
+		panic(err)
 	}
 	return decoded
 }

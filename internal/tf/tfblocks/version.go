@@ -28,6 +28,8 @@ func (s *shared) constraints() (constraints []string) {
 	if s.sealed {
 		return nil
 	}
+	s.readsVersion = true
+	defer func() { s.readsVersion = false }()
 	root, _ := s.stack.ToTerraform().(map[string]any)
 	settings, _ := root["terraform"].(map[string]any)
 	text, _ := settings["required_version"].(string)
