@@ -2,6 +2,12 @@
 //
 // `go generate ./...` rebuilds each folder offline from the schema.json in it.
 // Only the binding package is not generated. The manual is docs/bindings.md.
+//
+// To add a resource or move to a new release, save a new schema, and state the version below:
+//
+//	go run ./cmd/bindgen --source bpg/proxmox --version 0.111.1 --out generated/bpg \
+//	  --only proxmox_virtual_environment_vm,proxmox_download_file,proxmox_haresource,proxmox_harule \
+//	  --save-schema generated/bpg/schema.json
 package generated
 
 //go:generate go run ../cmd/bindgen --schema telmate/schema.json --out telmate --source telmate/proxmox --version 3.0.2-rc07

@@ -1,4 +1,4 @@
-// Package lab holds the end-to-end tests. docs/lab.md says how to run them.
+// Package lab holds the end-to-end tests. README.md says how to run them.
 package lab
 
 import (

@@ -3,6 +3,28 @@
 // Programs call [Expr], [Dynamic] and [Validate], and receive [List] and [Map]
 // from getters. The rest is exported for generated code.
 //
+// For an attribute or block X, a binding has these methods:
+//
+//	X()                      refers to it; on a provider, returns the argument
+//	X().Get(index or key)    refers into a list, set or map, also by a token
+//	X().AllWithMapKey(name)  iterates over a list of objects
+//	SetX, PutX, ResetX       change an argument at any depth, and create a single block around it
+//	XInput()                 returns a copy of the argument, or nil
+//
+// ImportFrom and <Type>_GenerateConfigForImport import as in CDKTF. The Go types are:
+//
+//	Schema                             Field                   Reference
+//	string, number                     *string, *float64       the same, as a token
+//	bool                               *bool                   cdktf.IResolvable
+//	list or set of strings or numbers  *[]*string and so on    the same, as a token
+//	map of strings, numbers or bools   *map[string]*string...  the same; *Map if read-only
+//	object, or at most one block       *T                      *TOutputReference
+//	any other list, set or map         *[]*T, *map[string]*T   *List, *Map
+//	dynamic, tuple                     any                     cdktf.IResolvable
+//	write-only argument                by its type             none: Terraform never stores it
+//
+// A block that can occur only once has no [Dynamic]; use AddOverride.
+//
 // A binding keeps its arguments in Go and hands them to CDKTF during synthesis.
 // Creating one takes one call to Node, and so does a reference of any depth
 // that passes through no set. Like jsii, bindings are not safe for concurrent use.

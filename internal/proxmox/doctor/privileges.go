@@ -100,6 +100,7 @@ func (e *exam) asksAgent(node spec.Node) bool {
 	return hasAgent && (e.addressOf(vm) == "" || config.option("cicustom", "network") != "")
 }
 
+// Proxmox 8 has only VM.Monitor, which also runs commands in guests.
 func (e *exam) agentPrivilege() string {
 	if e.client.Major < 9 {
 		return "VM.Monitor"

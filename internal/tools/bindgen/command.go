@@ -16,7 +16,9 @@ import (
 
 const usage = `Usage: bindgen --source NAMESPACE/NAME --version VERSION --out DIR [flags]
 
-Writes CDKTF bindings in Go for one Terraform provider.
+Writes CDKTF bindings in Go for one Terraform provider. It removes the packages
+of an earlier run that are no longer chosen, and touches no other file. A schema
+file does not state its release, so --version must be right for it.
 
 `
 

@@ -36,10 +36,7 @@ k3s:
 
 These must match on all controllers, so they go under ` + "`k3s.settings`" + ` only: %s.
 
-These are refused:
-
-| Flag | Why, and what to use |
-|---|---|
+These are refused, and ` + "`cdk3s check`" + ` says what to use instead: %s.
 `
 
 var (
@@ -100,29 +97,20 @@ func typeName(sections []*section, t reflect.Type) string {
 	case t.Kind() == reflect.Map:
 		return typeName(sections, t.Elem()) + " by name"
 	}
-	return cmp.Or(map[reflect.Kind]string{reflect.Int: "number", reflect.Bool: "true or false"}[t.Kind()], "text")
+	return cmp.Or(map[reflect.Kind]string{reflect.Int: "number", reflect.Bool: "boolean"}[t.Kind()], "text")
 }
 
 func renderFlagRules(page *bytes.Buffer) {
-	var clusterWide, reasons []string
-	refused := map[string][]string{}
+	var clusterWide, refused []string
 	for _, flag := range k3sflags.Names() {
-		reason := k3sflags.Reserved(flag)
-		if k3sflags.Secret(flag) {
-			reason = "a secret, which would stand in cdk.tf.json; in Go, pass a sensitive variable"
-		}
 		if k3sflags.ClusterWide(flag) {
 			clusterWide = append(clusterWide, flag)
 		}
-		if reason != "" && refused[reason] == nil {
-			reasons = append(reasons, reason)
+		if k3sflags.Secret(flag) || k3sflags.Reserved(flag) != "" {
+			refused = append(refused, flag)
 		}
-		refused[reason] = append(refused[reason], flag)
 	}
-	fmt.Fprintf(page, settingsIntroduction, codeList(clusterWide))
-	for _, reason := range reasons {
-		fmt.Fprintf(page, "| %s | %s |\n", codeList(refused[reason]), reason)
-	}
+	fmt.Fprintf(page, settingsIntroduction, codeList(clusterWide), codeList(refused))
 }
 
 func codeList(words []string) string { return "`" + strings.Join(words, "`, `") + "`" }
