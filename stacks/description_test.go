@@ -39,7 +39,7 @@ func TestOneCauseGivesOneMessage(t *testing.T) {
 		{strings.Replace(minimal, "count: 1", "count: 1, memoryMiB: 4", 1), "the unit is MiB"},
 		{strings.Replace(minimal, "9000", "ubuntu", 1), "a.yaml:5: proxmox.template"},
 		{strings.Replace(minimal, "template", "template_", 1), "did you mean template?"},
-		{minimal + "openstack: {image: a, network: a, sshFrom: [192.0.2.1/32]}", "a.yaml:6: openstack: a cluster has one maker"},
+		{minimal + "openstack: {image: a, network: a, sshFrom: [192.0.2.1/32]}", "a.yaml:6: openstack: a cluster runs on either Proxmox or OpenStack"},
 		{strings.Replace(minimal, "proxmox:", "openstack: {image: a, network: a, sshFrom: [192.0.2.1/32]} #", 1), "a.yaml:4: controllers.flavor: is required"},
 		{minimal + "gkeFleet: {project: my-project, fleetProjectNumber: 1, location: us-east4, platformVersion: 1.30.0-gke.1}", "a.yaml:6: gkeFleet.platformVersion"},
 		{minimal + "backend: {S3: {}}", "a.yaml:6: backend.S3: \"S3\" is not a Terraform backend; did you mean s3?"},

@@ -6,10 +6,8 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"slices"
-	"syscall"
 
 	"github.com/aws/jsii-runtime-go"
 	"github.com/spf13/cobra"
@@ -37,8 +35,6 @@ type call struct {
 	file *stacks.File
 }
 
-var errInterrupted = errors.New("interrupted; run the same command again to go on")
-
 // onProject gives a command the flags that find its cluster, and its body.
 func onProject(command *cobra.Command, body func(*call) error) *cobra.Command {
 	var flags projectFlags
@@ -48,8 +44,7 @@ func onProject(command *cobra.Command, body func(*call) error) *cobra.Command {
 	command.Flags().StringVar(&flags.cluster, "cluster", "", "take the cluster `NAME` of a program that has several")
 	command.Flags().StringVar(&flags.program, "terraform", "", "run `PROGRAM`, such as tofu (default $"+tfrun.ProgramVariable+", or terraform, or tofu)")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		// With the terminal gone, Terraform must still get to save its state.
-		ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+		ctx, stop := untilInterrupted(command)
 		defer stop()
 		c := &call{Command: command, ctx: ctx, args: args, flags: flags}
 		if err := c.open(); err != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"fmt"
+	"io"
 	"os"
 	"regexp"
 	"slices"
@@ -48,6 +49,9 @@ type restart struct {
 	// nodes is the API's list, and withTurns adds the turns and the marks to did.
 	nodes     string
 	withTurns bool
+	// duringSteps runs with each step, and stdout takes the results in place of says.
+	duringSteps func()
+	stdout      io.Writer
 	// did lists the steps and the reboots, in order.
 	did    list
 	status int
@@ -100,7 +104,7 @@ func (r restart) run(t *testing.T) {
 		script := command.Stdin
 		switch value(script, "step") {
 		case "": // A journal.
-			return "", 0
+			return "k3s is up\n", 0
 		case "inspect":
 			return "serving true\n", 0
 		case "survey":
@@ -111,6 +115,9 @@ func (r restart) run(t *testing.T) {
 			}
 		}
 		step := fmt.Sprintf("%s %s %s as %s on %s", value(script, "step"), value(script, "role"), value(script, "node"), value(script, "hostname"), command.Address)
+		if r.duringSteps != nil {
+			r.duringSteps()
+		}
 		if diary.add(step); step == r.failing {
 			return "the script's own words\n", 1
 		}
@@ -124,7 +131,7 @@ func (r restart) run(t *testing.T) {
 		t.Fatal(err)
 	}
 	var output strings.Builder
-	status := cli.Run(append(list{cmp.Or(r.command, "restart")}, r.args...), nil, &output, &output)
+	status := cli.Run(append(list{cmp.Or(r.command, "restart")}, r.args...), nil, cmp.Or[io.Writer](r.stdout, &output), &output)
 	if status != r.status || !strings.Contains(output.String(), r.says) {
 		t.Errorf("got exit status %d and:\n%s\nwant %d and %q", status, &output, r.status, r.says)
 	}
