@@ -3,7 +3,6 @@ package fakenode
 import (
 	"archive/zip"
 	"io/fs"
-	"strconv"
 	"strings"
 	"time"
 
@@ -54,11 +53,11 @@ var Boot = time.Date(2026, time.March, 1, 12, 0, 0, 0, time.UTC)
 const shortestSleep = 20 * time.Second
 
 func (n *Node) sleep(c call) reply {
-	seconds, err := strconv.Atoi(c.last())
+	length, err := time.ParseDuration(c.last() + "s")
 	if err != nil {
 		return n.unknown(c)
 	}
-	n.now = n.now.Add(max(time.Duration(seconds)*time.Second, shortestSleep))
+	n.now = n.now.Add(max(length, shortestSleep))
 	// systemd starts a k3s again that has exited.
 	if failure := n.service; failure.isRefusedByDatastore {
 		n.service.started = false

@@ -35,13 +35,19 @@ fail() {
 	exit 1
 }
 
+# Most waits are short. In a long one, quick polls would only take CPU from k3s.
+pause() {
+	pauses=$((pauses + 1))
+	if [ "$pauses" -lt 20 ]; then sleep "0.$((pauses / 3 + 1))"; else sleep 1; fi
+}
+
 # within SECONDS COMMAND... polls until the command succeeds.
 within() (
-	deadline=$(($(date +%s) + $1))
+	deadline=$(($(date +%s) + $1)) pauses=0
 	shift
 	until "$@"; do
 		[ "$(date +%s)" -lt "$deadline" ] || return 1
-		sleep 1
+		pause
 	done
 )
 

@@ -98,10 +98,11 @@ take_turn() {
 	# Only the head of the queue polls.
 	exec 7>"/run/cdk3s-$queue.lock"
 	flock 7
+	pauses=0
 	until try_turn "$1"; do
 		turn=$(own_turn)
 		[ -z "$turn" ] || break
-		sleep 1
+		pause
 	done
 	exec 7>&-
 }
