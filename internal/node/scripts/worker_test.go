@@ -1,6 +1,8 @@
 package scripts_test
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/cdk3s/cdk3s/internal/node/scripts"
@@ -65,4 +67,17 @@ func TestAWorkerThatHasLeftIsWiped(t *testing.T) {
 		expect(t, file+" stays", s.Has(file), false)
 	}
 	expect(t, "its kubelet runs", s.node(app).SilentSince.IsZero(), false)
+}
+
+func TestAWaitPollsQuicklyAtFirstAndThenOnceASecond(t *testing.T) {
+	t.Parallel()
+	s := prepared(t)
+	s.values["ready-timeout"] = "500"
+	s.Answer("systemctl start", "")
+	var pauses []string
+	for _, length := range []string{"0.1", "0.7", "1"} {
+		s.Before("sleep "+length, func() { pauses = append(pauses, length) })
+	}
+	s.run(scripts.Bootstrap)
+	expect(t, "the pauses", strings.Join(slices.Compact(pauses), " "), "0.1 0.7 1")
 }
