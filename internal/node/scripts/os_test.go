@@ -4,7 +4,9 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/cdk3s/cdk3s/internal/node/scripts"
 )
@@ -92,6 +94,23 @@ func TestOnlyANewPackageIsInstalled(t *testing.T) {
 	expect(t, "with a further one", s.acts("apt-get"), "apt-get nfs-common, apt-get update")
 	delete(s.upload, "os-packages")
 	expect(t, "with none", s.acts("apt-get"), "")
+}
+
+func TestPackagesComeThroughTheProxy(t *testing.T) {
+	t.Parallel()
+	s := withOS("os-packages", "open-iscsi")(t)
+	s.PackageProxy = "http://192.0.2.2:3128"
+	s.upload["file/cdk3s/environment"] = "http_proxy='" + s.PackageProxy + "'\n"
+	expect(t, "the calls", s.acts("apt-get"), "apt-get open-iscsi, apt-get update")
+}
+
+func TestPackagesWaitForTheLock(t *testing.T) {
+	t.Parallel()
+	for _, call := range []string{"dpkg", "update", "install"} {
+		s := withOS("os-packages", "open-iscsi")(t)
+		s.Before(call, sync.OnceFunc(func() { s.LockPackages(3 * time.Second) }))
+		expect(t, "with a lock taken before "+call, s.acts("apt-get"), "apt-get open-iscsi, apt-get update")
+	}
 }
 
 func TestModulesAndSysctlsHoldNowAndAtBootUntilTheyAreRemoved(t *testing.T) {

@@ -46,6 +46,8 @@ type Node struct {
 	Units []string
 	// LoginKey is the public key of the login that sshd has logged last, if any.
 	LoginKey string
+	// PackageProxy, if set, is the only way to the repositories.
+	PackageProxy string
 	// Sysctls are all that the kernel has.
 	Sysctls map[string]string
 	// SSHD has the settings that sshd has loaded since the boot, by their names in lower case.
@@ -60,6 +62,8 @@ type Node struct {
 	disks   map[string]*Disk
 	hooks   []hook
 	actions []string
+	// packagesFree is when another program lets go of the package locks.
+	packagesFree time.Time
 	// passwordsFollow is the datastore's record at the time when k3s last wrote its file of passwords.
 	passwordsFollow Bootstrap
 }

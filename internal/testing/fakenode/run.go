@@ -95,7 +95,7 @@ input=
 case "$* " in *"f - "* | *"K - "*) while IFS= read -r line || [ -n "$line" ]; do input="$input$line
 "; done ;; esac
 read -r _ <&5 || exit 99
-printf '%s\0' "$#" "${0##*/}" "${KUBECONFIG-}" "${K3S_CONFIG_FILE-}" "$input" "$@" >&3
+printf '%s\0' "$#" "${0##*/}" "${KUBECONFIG-}" "${K3S_CONFIG_FILE-}" "${http_proxy-}" "$input" "$@" >&3
 IFS= read -r reply <&4 || exit 99
 echo >&6
 eval "$reply"
@@ -149,8 +149,8 @@ func (n *Node) pipe() (reader, writer *os.File) {
 
 // call is one run of a stub. Its paths are those of the node.
 type call struct {
-	name, kubeconfig, configFile, stdin string
-	args                                []string
+	name, kubeconfig, configFile, proxy, stdin string
+	args                                       []string
 }
 
 func (c call) String() string { return c.name + " " + strings.Join(c.args, " ") }
@@ -174,14 +174,14 @@ func (c call) flag(name string) string {
 
 func (n *Node) readCall(reader *bufio.Reader) (call, error) {
 	var fields []string
-	for count := 0; len(fields) < 5+count; count, _ = strconv.Atoi(fields[0]) {
+	for count := 0; len(fields) < 6+count; count, _ = strconv.Atoi(fields[0]) {
 		field, err := reader.ReadString(0)
 		if err != nil {
 			return call{}, err
 		}
 		fields = append(fields, n.outside(field[:len(field)-1]))
 	}
-	return call{name: fields[1], kubeconfig: fields[2], configFile: fields[3], stdin: fields[4], args: fields[5:]}, nil
+	return call{name: fields[1], kubeconfig: fields[2], configFile: fields[3], proxy: fields[4], stdin: fields[5], args: fields[6:]}, nil
 }
 
 type reply struct {

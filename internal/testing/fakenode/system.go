@@ -11,9 +11,9 @@ import (
 
 // stubs are the programs that the test answers for.
 var stubs = map[string]func(*Node, call) reply{
-	"apt-get":     func(n *Node, c call) reply { return n.act("apt-get " + c.last()) },
+	"apt-get":     (*Node).aptGet,
 	"dnf":         (*Node).unknown, // It is a Debian.
-	"dpkg":        func(*Node, call) reply { return reply{} },
+	"dpkg":        (*Node).dpkg,
 	"blkid":       (*Node).blkid,
 	"blockdev":    (*Node).blockdev,
 	"cloud-init":  func(n *Node, c call) reply { return n.act("cloud-init " + c.flag("--name")) },

@@ -1,0 +1,31 @@
+package fakenode
+
+import (
+	"strconv"
+	"time"
+)
+
+// LockPackages holds the locks of dpkg and apt, as unattended-upgrades does after a boot.
+func (n *Node) LockPackages(span time.Duration) { n.packagesFree = n.now.Add(span) }
+
+func (n *Node) dpkg(call) reply {
+	if n.now.Before(n.packagesFree) {
+		return failed(2, "dpkg: error: dpkg frontend lock was locked by another process")
+	}
+	return reply{}
+}
+
+func (n *Node) aptGet(c call) reply {
+	if held := n.packagesFree.Sub(n.now); held > 0 {
+		// The timeout is for dpkg's lock. An update takes that of the lists.
+		seconds, _ := strconv.Atoi(c.flag("DPkg::Lock::Timeout"))
+		if c.has("update") || held > time.Duration(seconds)*time.Second {
+			return failed(100, "E: Could not get lock")
+		}
+		n.now = n.packagesFree
+	}
+	if n.PackageProxy != "" && c.proxy != n.PackageProxy {
+		return failed(100, "E: Failed to fetch")
+	}
+	return n.act("apt-get " + c.last())
+}
