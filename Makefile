@@ -42,7 +42,7 @@ try: tools
 	go -C lab test -c -o .tools/try ./try
 	cd lab/try && ../.tools/try -test.run=TestShell -shell
 
-# They take long, so pick one with RUN; docs/figures.md has their names.
+# Most take several minutes, so pick one with RUN; docs/figures.md has their names.
 bench: tools
 	go test -run='^$$' -bench='$(RUN)' ./...
 	go -C lab test -p=1 -timeout=45m -run='^$$' -bench='$(RUN)' -benchtime=1x ./...
