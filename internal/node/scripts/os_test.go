@@ -113,6 +113,13 @@ func TestPackagesWaitForTheLock(t *testing.T) {
 	}
 }
 
+func TestPackagesAreInstalledAfterAKilledDpkg(t *testing.T) {
+	t.Parallel()
+	s := withOS("os-packages", "open-iscsi")(t)
+	s.DpkgInterrupted = true
+	expect(t, "the calls", s.acts("apt-get"), "apt-get open-iscsi, apt-get update")
+}
+
 func TestModulesAndSysctlsHoldNowAndAtBootUntilTheyAreRemoved(t *testing.T) {
 	t.Parallel()
 	const modules, sysctls = "/etc/modules-load.d/cdk3s.conf", "/etc/sysctl.d/zz-cdk3s.conf"

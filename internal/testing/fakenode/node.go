@@ -48,6 +48,8 @@ type Node struct {
 	LoginKey string
 	// PackageProxy, if set, is the only way to the repositories.
 	PackageProxy string
+	// DpkgInterrupted says that a killed dpkg has left its journal, with which apt installs nothing.
+	DpkgInterrupted bool
 	// Sysctls are all that the kernel has.
 	Sysctls map[string]string
 	// SSHD has the settings that sshd has loaded since the boot, by their names in lower case.

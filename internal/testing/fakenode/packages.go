@@ -8,9 +8,12 @@ import (
 // LockPackages holds the locks of dpkg and apt, as unattended-upgrades does after a boot.
 func (n *Node) LockPackages(span time.Duration) { n.packagesFree = n.now.Add(span) }
 
-func (n *Node) dpkg(call) reply {
+func (n *Node) dpkg(c call) reply {
 	if n.now.Before(n.packagesFree) {
 		return failed(2, "dpkg: error: dpkg frontend lock was locked by another process")
+	}
+	if c.flag("--configure") == "-a" {
+		n.DpkgInterrupted = false
 	}
 	return reply{}
 }
@@ -23,6 +26,9 @@ func (n *Node) aptGet(c call) reply {
 			return failed(100, "E: Could not get lock")
 		}
 		n.now = n.packagesFree
+	}
+	if n.DpkgInterrupted && !c.has("update") {
+		return failed(100, "E: dpkg was interrupted")
 	}
 	if n.PackageProxy != "" && c.proxy != n.PackageProxy {
 		return failed(100, "E: Failed to fetch")
