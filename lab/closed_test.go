@@ -168,8 +168,7 @@ workers: {app: {count: 1, firstAddress: %s}}`, bastion, site.FilesHost, worker)
 		c.expectText(fmt.Sprint(err), "permission denied")
 	}
 	c.expectText(c.Must("cdk3s", "restart", "app1").Output, "k3s-app1: resume: Ready")
-	c.expectHealthy()
-	c.expectText(c.cdk3s("ssh", "app1", "uname -n"), "k3s-app1")
+	c.expectAccess("app1")
 	c.expectText(c.cdk3s("plan"), "No changes.")
 	c.expectCluster("controller", "app1")
 

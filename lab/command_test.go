@@ -17,7 +17,10 @@ import (
 // These scenarios run a cluster with cdk3s alone, and judge by the machines.
 
 func (c *cluster) call(args ...string) []string {
-	c.writeDescription()
+	// A Go program has none.
+	if c.description != nil {
+		c.writeDescription()
+	}
 	// The command has synthesized and initialized by itself.
 	c.initialized, c.synthesized = true, [2]string{}
 	return append([]string{"env", "TERRAFORM_BINARY_NAME=" + c.tool, "cdk3s"}, args...)
@@ -90,6 +93,17 @@ func (c *cluster) expectHealthy() {
 		}
 		return nil
 	})
+}
+
+// expectAccess runs the commands that only reach a node, on a cluster that is up.
+func (c *cluster) expectAccess(node string) {
+	c.t.Helper()
+	c.expectHealthy()
+	c.expectText(c.cdk3s("ssh", node, "uname -n"), "k3s-"+node)
+	c.expectText(c.cdk3s("logs", node), "k3s")
+	name := strings.TrimSpace(c.Must(c.call("snapshot", "save")...).Stdout)
+	c.expectText(c.cdk3s("snapshot", "list"), "on-demand-", name)
+	c.expectText(c.cdk3s("kubeconfig"), "client-key-data")
 }
 
 type outputError string
@@ -212,6 +226,11 @@ func testCommandRepairs(c *cluster) {
 	c.Check(c.Proxmox.DeleteID(500))
 	c.expect("what happened to the stranger", slices.DeleteFunc(c.Proxmox.Events(since), func(e pve.Event) bool { return e.VM != "payroll" }), "[]")
 	c.expectWhole("controller", "app1", "app2")
+
+	c.step("an apply does not succeed beside a node that it cannot fix")
+	c.on("app2", "systemctl stop ssh.socket ssh.service || true")
+	c.expectText(c.cdk3sFails("apply", "--yes"), "not as described", "app2 does not answer", "cdk3s replace app2")
+	c.on("app2", "systemctl start ssh.service")
 
 	c.step("a broken new pool costs no old node")
 	c.runPods("app1")

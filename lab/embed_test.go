@@ -163,7 +163,10 @@ func TestEmbedGoExample(t *testing.T) {
 	c.expectText(c.Must("cdk3s", "apply", "--yes").Output, "controller create on pve", "of your own: terraform_data.")
 	c.expectText(c.Must("cdk3s", "plan").Output, "No changes.")
 	c.Write("kubeconfig", c.Must("cdk3s", "kubeconfig").Stdout)
-	c.expectText(c.Must("cdk3s", "restart", "--all", "--dry-run").Output, "Would restart controller.")
+	c.description = nil
+	c.expectText(c.cdk3s("restart", "--all"), "Nodes restarted: 1.")
+	c.expectText(c.cdk3s("patch", "--dry-run"), "Would patch controller")
+	c.expectAccess("controller")
 
 	c.step("the other stack is Terraform's")
 	in := c.In("cdktf.out/stacks/apps")
@@ -171,6 +174,9 @@ func TestEmbedGoExample(t *testing.T) {
 	in.Must("terraform", "apply", "-auto-approve")
 	in.Must("terraform", "plan", "-detailed-exitcode")
 	c.kubectl("get", "namespace", "monitoring", "shop")
+
+	c.cdk3s("destroy", "--yes")
+	c.expect("the VMs that are left", len(c.Proxmox.VMs()), 0)
 }
 
 func TestEmbedVariablesAndTwoClusters(t *testing.T) {

@@ -112,10 +112,13 @@ workers: {app: {dataDisks: [{sizeGiB: 2, mount: /mnt/data}]}}`, secondCloudKey, 
 	c.expect("the API and etcd from outside", []bool{c.isOpen("192.0.2.12:6443"), c.isOpen("192.0.2.12:2380")}, "[true false]")
 
 	c.step("the command does all that needs no Proxmox")
-	c.expectText(c.cdk3s("restart", "app1"), "k3s-app1: resume: Ready")
-	c.expectHealthy()
+	c.on("app1", offerUpgrade)
+	c.expectText(c.cdk3s("patch", "app1", "--yes"), "k3s-app1: resume: Ready", "restarted: 1.")
+	c.expectAccess("app1")
 	c.expect("the nodes are outdated", []bool{c.status().Nodes[0].Outdated, c.status().Nodes[1].Outdated}, "[true false]")
 	c.expectText(c.cdk3sFails("maintenance", "nova"), "works only on Proxmox")
+	c.expectText(c.cdk3s("replace", "app1", "--yes"), "Nodes rebuilt: 1.")
+	c.expect("app1's image", c.server("app1").Image, "debian-13")
 
 	c.step("shrink")
 	c.edit(`{controllers: {omit: [controller]}, workers: null}`)
@@ -125,7 +128,8 @@ workers: {app: {dataDisks: [{sizeGiB: 2, mount: /mnt/data}]}}`, secondCloudKey, 
 	c.expect("the volumes", c.cloud.Leftovers()["volumes"], 0)
 
 	c.step("destroy")
-	c.expectNothingLeft()
+	c.cdk3s("destroy", "--yes")
+	c.expect("what is left", c.cloud.Leftovers(), "map[]")
 }
 
 const secondCloudKey = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIPI8AC95B/GJNf0bE42oW7PHW/R2V+XadXyDiXVkRd5P admin@example.org"

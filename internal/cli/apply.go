@@ -51,6 +51,9 @@ func (c *call) apply(plan *operate.Plan) error {
 	if err := c.project.Apply(c.ctx, plan); err != nil {
 		return err
 	}
+	if err := c.project.RequireNoneBroken(c.ctx, plan); err != nil {
+		return err
+	}
 	return c.project.AwaitAddons(c.ctx, plan)
 }
 

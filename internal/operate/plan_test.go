@@ -23,9 +23,9 @@ func TestRepairs(t *testing.T) {
 	const worker, prepare = `k3s_worker["app1"]`, `k3s_prepare["controller"]`
 	stranger := func(s *scene) { s.app().vm, s.census.Strangers = nil, []string{s.vmAddress("app1")} }
 	for name, c := range map[string]struct {
-		arrange                                            func(*scene)
-		rebuilt                                            []string
-		steps, forgotten, twins, edited, skipped, refusals string
+		arrange                                                    func(*scene)
+		rebuilt                                                    []string
+		steps, forgotten, twins, edited, skipped, broken, refusals string
 	}{
 		"a healthy cluster":                          {arrange: func(*scene) {}},
 		"a stopped k3s":                              {arrange: func(s *scene) { delete(s.app().facts, "active") }, steps: worker},
@@ -42,8 +42,8 @@ func TestRepairs(t *testing.T) {
 		"a controller's departure":                   {arrange: func(s *scene) { s.nodes[1].mark("cordoned", "true") }, steps: "k3s_controllers"},
 		"a cordon for a restart":                     {arrange: func(s *scene) { s.app().mark("cordoned", "true"); s.app().mark("held", "true") }},
 		"one for a maintenance":                      {arrange: func(s *scene) { s.app().mark("cordoned", "true"); s.app().mark("due", "maintenance") }},
-		"a node that is silent":                      {arrange: func(s *scene) { s.app().facts = nil }},
-		"a wiped controller, which must leave":       {arrange: func(s *scene) { s.nodes[1].facts = facts{"name": "k3s-controller2"} }},
+		"a node that is silent":                      {arrange: func(s *scene) { s.app().facts = nil }, broken: "app1"},
+		"a wiped controller, which must leave":       {arrange: func(s *scene) { s.nodes[1].facts = facts{"name": "k3s-controller2"} }, broken: "controller2"},
 		"a manifest without a record": {steps: "terraform_data.mine", arrange: func(s *scene) {
 			s.store("terraform_data.mine", `{"id": "a", "triggers_replace": {"value": {"cluster": "done", "manifest": "sum"}}}`)
 		}},
@@ -57,7 +57,7 @@ func TestRepairs(t *testing.T) {
 		"a worker's twin":           {arrange: func(s *scene) { twinOf(s, "app1") }, twins: "VM 500", steps: worker},
 		"a controller's":            {arrange: func(s *scene) { twinOf(s, "controller") }, twins: "VM 500", steps: prepare},
 		"one that has the data":     {arrange: func(s *scene) { twinOf(s, "controller"); s.nodes[0].isOther = true }},
-		"one that may have them":    {arrange: func(s *scene) { twinOf(s, "controller"); s.nodes[0].facts = nil }},
+		"one that may have them":    {arrange: func(s *scene) { twinOf(s, "controller"); s.nodes[0].facts = nil }, broken: "controller"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t)
@@ -68,6 +68,8 @@ func TestRepairs(t *testing.T) {
 			expectText(t, "twins", r.twins, c.twins)
 			expectText(t, "edited", node.Names(r.edited), c.edited)
 			expectText(t, "skipped", r.skipped, c.skipped)
+			expectText(t, "broken", r.broken, c.broken)
+			expectText(t, "what an apply then fails with", s.troubles(r.broken), c.broken)
 			expectText(t, "refusals", r.refusals, c.refusals)
 		})
 	}

@@ -78,7 +78,8 @@ func (w *Work) restartTargets(ctx context.Context, selection Selection) ([]targe
 	if err != nil {
 		return nil, err
 	}
-	isGroup := selection.isGroup() && !onlyPending
+	// A pending change is its own note of what is still to do.
+	isGroup := !onlyPending && (selection.isGroup() || len(nodes) > 1)
 	if isGroup {
 		nodes = w.stillDue("restart", nodes)
 	}

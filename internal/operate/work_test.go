@@ -40,6 +40,8 @@ func TestRestartOfAGroup(t *testing.T) {
 		{name: "a host that is down", args: list{"--host", "down"}, status: 1, says: `no host "down" is online`},
 		{name: "a host with no node", args: list{"--host", "pve2"}, says: "Nodes restarted: 0."},
 		{name: "what a killed run has left", args: list{"--all"}, nodes: marked("due", "restart", "app2"), did: workers[3:], says: "takes only the nodes that it did not finish"},
+		{name: "also of named nodes", args: list{"app1", "app2"}, nodes: marked("due", "restart", "app2"), did: workers[3:], says: "Nodes restarted: 1."},
+		{name: "a node that it did finish, by its name", args: list{"app1"}, nodes: marked("due", "restart", "app2"), did: workers[:3], says: "Nodes restarted: 1."},
 		{name: "a node that a killed run has drained", nodes: marked("held", "true", "app1"), did: workers[2:3], says: "Nodes restarted: 1."},
 		{name: "no node in maintenance", args: list{"--pool", "app"}, nodes: marked("maintenance", "pve2", "app2"), did: workers[:3], says: "Nodes restarted: 1."},
 		{
