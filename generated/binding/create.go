@@ -8,6 +8,8 @@ import (
 	"github.com/aws/jsii-runtime-go/runtime"
 	"github.com/hashicorp/terraform-cdk-go/cdktf"
 	assembly "github.com/hashicorp/terraform-cdk-go/cdktf/jsii"
+
+	"github.com/cdk3s/cdk3s/internal/tf/skim"
 )
 
 // synthesizer is the part of a generated struct that CDKTF calls.
@@ -19,7 +21,12 @@ type synthesizer interface {
 // callbacks receives CDKTF's calls on behalf of a generated struct.
 type callbacks struct{ self synthesizer }
 
-func (c *callbacks) SynthesizeAttributes() *map[string]any { return c.self.SynthesizeAttributes() }
+func (c *callbacks) SynthesizeAttributes() *map[string]any {
+	if skim.Active() {
+		return &map[string]any{}
+	}
+	return c.self.SynthesizeAttributes()
+}
 
 func (c *callbacks) SynthesizeHclAttributes() *map[string]any {
 	return c.self.SynthesizeHclAttributes()

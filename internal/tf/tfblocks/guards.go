@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/terraform-cdk-go/cdktf"
 
 	"github.com/cdk3s/cdk3s/internal/tf"
+	"github.com/cdk3s/cdk3s/internal/tf/skim"
 )
 
 // Guard is what keeps a resource safe.
@@ -32,7 +33,7 @@ type Guard struct {
 // connection. Beside them, Terraform would let it refer to nothing but self.
 func (g Guard) MarshalJSON() ([]byte, error) {
 	var overrides Overrides
-	mayBeEdited := g.Resource != nil && !g.isSealed
+	mayBeEdited := g.Resource != nil && !g.isSealed && !skim.Active()
 	if mayBeEdited {
 		overrides, _ = g.Resource.RawOverrides().(map[string]any)
 	}

@@ -25,8 +25,6 @@ type shared struct {
 	sealed bool
 	// minor is the oldest Terraform 1.x that will do.
 	minor int
-	// readsVersion is true while the stack is rendered only for its required_version.
-	readsVersion bool
 	// owners are the constructs whose names no other may take.
 	owners []constructs.Construct
 }

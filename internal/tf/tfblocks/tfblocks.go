@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/terraform-cdk-go/cdktf"
 
 	"github.com/cdk3s/cdk3s/internal/tf"
+	"github.com/cdk3s/cdk3s/internal/tf/skim"
 )
 
 // Blocks is Terraform that no construct refers to, and is merged into the
@@ -38,7 +39,7 @@ func New(scope constructs.Construct, id string) *Blocks {
 // ToTerraform is called by CDKTF. An app's synth renders a stack three times,
 // and the blocks are most of its bytes, so they go only where they matter.
 func (b *Blocks) ToTerraform() any {
-	if b.shared.readsVersion {
+	if skim.Active() {
 		return map[string]any{}
 	}
 	return cdktf.Lazy_AnyValue(&rendering{b.root}, nil)
@@ -49,12 +50,17 @@ type rendering struct{ root tree }
 
 // Produce is called by CDKTF. It prepares a stack only to find the tokens of other stacks.
 func (r *rendering) Produce(context cdktf.IResolveContext) any {
-	text := encode(r.root)
-	// A number's token is a float with an exponent of nearly 300.
-	if *context.Preparing() && !bytes.Contains(text, []byte("TfToken[")) && !bytes.Contains(text, []byte("e+2")) {
+	if *context.Preparing() && !r.hasToken() {
 		return map[string]any{}
 	}
-	return decode(text)
+	return plain(r.root)
+}
+
+func (r *rendering) hasToken() bool {
+	var text []byte
+	skim.Do(func() { text = encode(r.root) })
+	// A number's token is a float with an exponent of nearly 300.
+	return bytes.Contains(text, []byte("TfToken[")) || bytes.Contains(text, []byte("e+2"))
 }
 
 // Local adds a local value.

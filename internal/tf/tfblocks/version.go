@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/aws/constructs-go/constructs/v10"
+
+	"github.com/cdk3s/cdk3s/internal/tf/skim"
 )
 
 // RequireMinor adds ">= 1.<minor>.0" to the stack's required_version, and keeps
@@ -28,9 +30,8 @@ func (s *shared) constraints() (constraints []string) {
 	if s.sealed {
 		return nil
 	}
-	s.readsVersion = true
-	defer func() { s.readsVersion = false }()
-	root, _ := s.stack.ToTerraform().(map[string]any)
+	var root map[string]any
+	skim.Do(func() { root, _ = s.stack.ToTerraform().(map[string]any) })
 	settings, _ := root["terraform"].(map[string]any)
 	text, _ := settings["required_version"].(string)
 	for constraint := range strings.SplitSeq(text, ",") {
