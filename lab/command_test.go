@@ -194,7 +194,8 @@ func testMaintenance(c *cluster) {
 	c.step("a host dies, and its nodes are rebuilt on the other")
 	c.Check(c.Proxmox.KillHost("pve2", time.Hour))
 	c.expect("the nodes that are down", c.status().notReady(), "[controller2 app2]")
-	c.expectText(c.cdk3s("plan"), "controller2 gets no change while pve2 is down")
+	c.Check(c.Proxmox.Kill("k3s-app1"))
+	c.expectText(c.cdk3s("apply", "--yes"), "controller2 gets no change while pve2 is down", "k3s-app1: resume: Ready")
 	c.edit("proxmox: {hosts: [pve1], templates: {pve2: null}}")
 	c.expectText(c.cdk3s("replace", "app2", "controller2", "--yes"), "REBUILD on pve1: its host pve2 is down", "Nodes rebuilt: 2.")
 	probe.finish()
@@ -260,11 +261,14 @@ func testCommandReplace(c *cluster) {
 	c.expectText(c.cdk3sFails("replace", "--outdated"), "web1 drain, REBUILD on pve1: new template or image; LOSES /srv/web (1 GiB)", "add --yes")
 	c.on("web1", "touch /old")
 
-	c.step("Ctrl-C stops the rebuild, and the same command finishes it")
-	rebuild := c.Start(c.call("replace", "--outdated", "--yes")...)
-	rebuild.WaitFor("k3s-web1: leave: draining")
-	c.expectText(rebuild.Interrupt().Output, "run the same command again")
+	c.step("Ctrl-C stops the rebuild, at the old VM and at the new one, and the same command finishes it")
+	for _, moment := range []string{"k3s-web1: leave: draining", "k3s-web1: VM: created"} {
+		rebuild := c.Start(c.call("replace", "--outdated", "--yes")...)
+		rebuild.WaitFor(moment)
+		c.expectText(rebuild.Interrupt().Output, "run the same command again")
+	}
 	c.cdk3s("replace", "--outdated", "--yes")
+	c.expectCluster("controller", "web1")
 	c.on("web1", "test ! -e /old")
 	c.expect("the nodes are outdated", []bool{c.status().Nodes[0].Outdated, c.status().Nodes[1].Outdated}, "[false false]")
 

@@ -89,6 +89,12 @@ func (p *Project) clearTheWay(ctx context.Context, c *ClusterPlan) error {
 		}
 		p.Board.Say(vm.String(), "deleted")
 	}
+	for _, n := range c.stopped {
+		p.Board.Say(n.Hostname, "starting the VM")
+		if err := c.client.Start(ctx, n.vm, c.readyTimeout()); err != nil {
+			return fmt.Errorf("%s: the VM did not start: %w", n.Name, err)
+		}
+	}
 	for _, n := range c.edited {
 		if _, err := c.run(ctx, n, p.Board, c.script(scripts.Outdate, n, c.id, values{"runs-on": string(node.RoleOf(n))})); err != nil {
 			return fmt.Errorf("%s: %w", n.Name, err)

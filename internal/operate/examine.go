@@ -67,7 +67,7 @@ func (s *survey) downloadsOutOfReach() (addresses []string) {
 
 // giveUpDeadHosts lets a destroy go on without the VMs that it cannot reach.
 func (s *survey) giveUpDeadHosts(r *repairs) {
-	r.notes, r.leftovers, r.twins, r.blankTwins, r.edited = nil, nil, nil, nil, nil
+	r.notes, r.leftovers, r.twins, r.blankTwins, r.edited, r.stopped = nil, nil, nil, nil, nil, nil
 	for _, address := range slices.Sorted(maps.Keys(s.census.Held)) {
 		if vm := s.census.Held[address]; !s.census.Up[vm.Node] {
 			r.forgotten = append(r.forgotten, address)

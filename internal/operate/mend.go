@@ -24,8 +24,8 @@ type repairs struct {
 	edited []spec.Node
 	// skipped nodes are off on purpose, or on a host that is down.
 	skipped []string
-	// broken nodes are beyond an apply: silent, wiped, or with another host key.
-	broken []string
+	// stopped VMs are started first, since a plan with no refresh cannot see them.
+	stopped []*sighting
 
 	// reasons says, by a node's name, why it is worked on. notes are for the whole cluster.
 	reasons  map[string]string
@@ -63,6 +63,11 @@ func (s *survey) findRepairs(ctx context.Context, rebuilt []string) *repairs {
 			s.giveUpVM(r, n, stranger, fmt.Sprintf("its VM is gone; %s has its VMID now, and is left alone", stranger.Name))
 		case !n.isStored:
 			s.clearLeftovers(ctx, r, n)
+		// With a host down there is no refresh, which would find these.
+		case s.hasHostDown() && n.vm == nil && !n.Skipped:
+			r.forgotten, r.reasons[n.Name] = append(r.forgotten, s.storedAddress(n.Node)), "its VM is gone"
+		case s.hasHostDown() && n.vm != nil && n.vm.Status == "stopped" && !n.Skipped && !isRebuilt && len(s.census.Own[n.Name]) == 1:
+			r.stopped = append(r.stopped, n)
 		case !n.Skipped && !isRebuilt:
 			s.clearTwins(r, n)
 			s.finishSteps(r, n)
@@ -181,14 +186,11 @@ func (s *survey) finishSteps(r *repairs, n *sighting) {
 	hasMarks := s.state.has(s.phase("secrets"))
 	switch {
 	case n.showsOtherKey() && len(r.twins) == 0 && (s.client == nil || n.vm != nil):
-		r.broken = append(r.broken, n.Name)
 		r.note("An apply that has work for %s stops: %s", n.Name, s.otherHostKey(n.Name, n.Address))
 	case n.facts == nil && !n.isOther && s.wasReady() && (s.client == nil || n.vm != nil && n.vm.Status == "running"):
-		r.broken = append(r.broken, n.Name)
 		r.note("%s does not answer, and stops an apply that has work for it. Rebuild it with cdk3s replace %[1]s, or set operations.skip: [%[1]s].", n.Name)
 	case n.facts == nil || n.isOther:
 	case s.isWiped(n):
-		r.broken = append(r.broken, n.Name)
 		r.note("%s has lost its data. Rebuild it with: cdk3s replace %[1]s", n.Name)
 	case n.facts["teardown"] != "":
 		s.runAgain(r, n, own, "an earlier destroy was cut off")

@@ -67,7 +67,7 @@ func (c *ClusterPlan) changeOf(n *sighting, saved *tfrun.Plan) *NodeChange {
 		change.Action, change.Host = Create, n.Host
 	case saved.Creates(vm):
 		change.Action, change.Host, change.Drains = Rebuild, n.Host, !abandons && n.isUp()
-		if change.LosesDisks = c.dataDisks(n.Name, saved); slices.Contains(c.census.Strangers, vm) {
+		if change.LosesDisks = c.dataDisks(n.Name, saved); n.vm == nil && slices.Contains(c.forgotten, vm) {
 			change.LosesDisks = nil
 		} else if !saved.Deletes(vm) {
 			change.LosesDisks = nil
@@ -100,7 +100,7 @@ func (c *ClusterPlan) describeEdit(change *NodeChange, n *sighting, saved *tfrun
 	change.because(slices.Concat(restartsK3s, restartsVM, edits)...)
 	runsStep := saved.Creates(c.stepOf(n.Node))
 	switch {
-	case n.vm != nil && n.vm.Status == "stopped" && saved.Updates(c.vmAddress(n.Name)):
+	case n.vm != nil && n.vm.Status == "stopped" && saved.Updates(c.vmAddress(n.Name)), slices.Contains(c.stopped, n):
 		change.Action = StartVM
 	case len(restartsVM) > 0:
 		change.Action, change.Drains = RestartVM, true

@@ -1,6 +1,7 @@
 package operate
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,9 +24,9 @@ func TestRepairs(t *testing.T) {
 	const worker, prepare = `k3s_worker["app1"]`, `k3s_prepare["controller"]`
 	stranger := func(s *scene) { s.app().vm, s.census.Strangers = nil, []string{s.vmAddress("app1")} }
 	for name, c := range map[string]struct {
-		arrange                                                    func(*scene)
-		rebuilt                                                    []string
-		steps, forgotten, twins, edited, skipped, broken, refusals string
+		arrange                                                     func(*scene)
+		rebuilt                                                     []string
+		steps, forgotten, twins, edited, skipped, stopped, refusals string
 	}{
 		"a healthy cluster":                          {arrange: func(*scene) {}},
 		"a stopped k3s":                              {arrange: func(s *scene) { delete(s.app().facts, "active") }, steps: worker},
@@ -42,14 +43,16 @@ func TestRepairs(t *testing.T) {
 		"a controller's departure":                   {arrange: func(s *scene) { s.nodes[1].mark("cordoned", "true") }, steps: "k3s_controllers"},
 		"a cordon for a restart":                     {arrange: func(s *scene) { s.app().mark("cordoned", "true"); s.app().mark("held", "true") }},
 		"one for a maintenance":                      {arrange: func(s *scene) { s.app().mark("cordoned", "true"); s.app().mark("due", "maintenance") }},
-		"a node that is silent":                      {arrange: func(s *scene) { s.app().facts = nil }, broken: "app1"},
-		"a wiped controller, which must leave":       {arrange: func(s *scene) { s.nodes[1].facts = facts{"name": "k3s-controller2"} }, broken: "controller2"},
+		"a node that is silent":                      {arrange: func(s *scene) { s.app().facts = nil }},
+		"a wiped controller, which must leave":       {arrange: func(s *scene) { s.nodes[1].facts = facts{"name": "k3s-controller2"} }},
 		"a manifest without a record": {steps: "terraform_data.mine", arrange: func(s *scene) {
 			s.store("terraform_data.mine", `{"id": "a", "triggers_replace": {"value": {"cluster": "done", "manifest": "sum"}}}`)
 		}},
 		"a maintenance":             {arrange: func(s *scene) { s.app().kube.Metadata.Annotations["cdk3s.io/maintenance"] = "pve1" }, skipped: "app1"},
 		"a stopped VM and no Nodes": {arrange: func(s *scene) { s.app().vm.Status, s.apiErr = "stopped", errors.New("no API") }, refusals: "may be in maintenance"},
 		"a dead host":               {arrange: func(s *scene) { delete(s.census.Up, "pve2") }, skipped: "controller2"},
+		"a stopped VM beside it":    {arrange: func(s *scene) { delete(s.census.Up, "pve2"); s.app().vm.Status = "stopped" }, skipped: "controller2", stopped: "true"},
+		"a deleted one":             {arrange: func(s *scene) { delete(s.census.Up, "pve2"); s.app().vm = nil }, skipped: "controller2", forgotten: "vm.app1"},
 		"a rebuild off it":          {arrange: func(s *scene) { s.app().vm.Node = "dead" }, rebuilt: []string{"app1"}, forgotten: "vm.app1"},
 		"a rebuild onto it":         {arrange: func(s *scene) { delete(s.census.Up, "pve2") }, rebuilt: []string{"controller2"}, forgotten: "vm.controller2", refusals: "would be rebuilt on pve2"},
 		"a stranger":                {arrange: stranger, forgotten: "vm.app1"},
@@ -57,7 +60,7 @@ func TestRepairs(t *testing.T) {
 		"a worker's twin":           {arrange: func(s *scene) { twinOf(s, "app1") }, twins: "VM 500", steps: worker},
 		"a controller's":            {arrange: func(s *scene) { twinOf(s, "controller") }, twins: "VM 500", steps: prepare},
 		"one that has the data":     {arrange: func(s *scene) { twinOf(s, "controller"); s.nodes[0].isOther = true }},
-		"one that may have them":    {arrange: func(s *scene) { twinOf(s, "controller"); s.nodes[0].facts = nil }, broken: "controller"},
+		"one that may have them":    {arrange: func(s *scene) { twinOf(s, "controller"); s.nodes[0].facts = nil }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t)
@@ -68,8 +71,7 @@ func TestRepairs(t *testing.T) {
 			expectText(t, "twins", r.twins, c.twins)
 			expectText(t, "edited", node.Names(r.edited), c.edited)
 			expectText(t, "skipped", r.skipped, c.skipped)
-			expectText(t, "broken", r.broken, c.broken)
-			expectText(t, "what an apply then fails with", s.troubles(r.broken), c.broken)
+			expectText(t, "stopped", len(r.stopped) > 0, cmp.Or(c.stopped, "false"))
 			expectText(t, "refusals", r.refusals, c.refusals)
 		})
 	}

@@ -21,7 +21,7 @@ type Replacement struct {
 
 	work  *Work
 	nodes []spec.Node
-	// machines is the note of this run: each node with the VM that it had at first.
+	// machines is the note of this run: its stamp, then each node with the VM that it had at first.
 	machines string
 }
 
@@ -35,15 +35,19 @@ func (p *Project) PlanReplacement(ctx context.Context, c *Cluster, selection Sel
 	if r.work, err = p.Work(ctx, c); err != nil {
 		return nil, err
 	}
-	if r.nodes, err = r.work.choose(selection, func(n spec.Node) bool { return isOutdated(c, state, n) }); err != nil || len(r.nodes) == 0 {
+	if r.nodes, err = r.work.choose(selection, func(n spec.Node) bool { return isOutdated(c, state, n) }); err != nil {
 		return nil, err
 	}
-	if r.goOn(state); len(r.nodes) == 0 {
+	s := p.survey(ctx, c, state)
+	resumes := r.goOn(s, selection, time.Now())
+	if len(r.nodes) == 0 {
+		if !resumes {
+			return nil, nil
+		}
 		// Only the last one's steps may be left.
 		r.Plan, err = p.Plan(ctx, Request{})
 		return r, err
 	}
-	s := p.survey(ctx, c, state)
 	// A healthy controller could not leave while a dead one still counts.
 	r.nodes = slices.Concat(
 		slices.DeleteFunc(slices.Clone(r.nodes), func(n spec.Node) bool { return !s.isDown(s.named(n.Name)) }),
@@ -63,38 +67,46 @@ func (p *Project) PlanReplacement(ctx context.Context, c *Cluster, selection Sel
 	return r, nil
 }
 
-// goOn leaves out the nodes that got new VMs in an earlier run on the same nodes, which was cut off.
-func (r *Replacement) goOn(state *stored) {
-	machineOf := func(n spec.Node) string {
-		vm := attributes[storedVM](state, r.work.vmAddress(n.Name))
-		return n.Name + "=" + cmp.Or(vm.MACAddress(), vm.ID)
-	}
-	var names, machines []string
+// goOn takes up a run of the same command that was cut off, and reports whether
+// there was one. A node that it left half-built is rebuilt once more.
+func (r *Replacement) goOn(s *survey, selection Selection, now time.Time) bool {
 	earlier := strings.Fields(r.work.replacing)
-	for _, machine := range earlier {
-		name, _, _ := strings.Cut(machine, "=")
-		names = append(names, name)
+	if len(earlier) == 0 || !selection.resumes(earlier[0], now) {
+		r.machines = selection.stamp(now)
+		for _, n := range r.nodes {
+			r.machines += " " + s.machineOf(n)
+		}
+		return false
 	}
-	if slices.Equal(names, node.Names(r.nodes)) {
-		r.work.board.Printf("An earlier replace was cut off, so this takes only the nodes that it did not rebuild.")
-		r.machines, r.nodes = r.work.replacing, slices.DeleteFunc(r.nodes, func(n spec.Node) bool { return !slices.Contains(earlier, machineOf(n)) })
-		return
+	r.work.board.Printf("An earlier replace was cut off, so this takes only the nodes that it did not finish.")
+	chosen := node.Names(r.nodes)
+	r.machines, r.nodes = r.work.replacing, nil
+	for _, n := range s.nodes {
+		isTouched := isNoted(r.machines, n.Name) && (!n.isStored || !slices.Contains(earlier, s.machineOf(n.Node)))
+		isWhole := !s.isDown(n) && n.kube.ours("confirmed") != ""
+		isChosen := slices.Contains(chosen, n.Name)
+		switch {
+		case isChosen && (!isTouched || selection.Outdated && isOutdated(s.Cluster, s.state, n.Node)),
+			// --outdated no longer chooses one whose VM is new.
+			isTouched && !isWhole && (isChosen || !n.Skipped && !n.isInMaintenance()):
+			r.nodes = append(r.nodes, n.Node)
+		}
 	}
-	for _, n := range r.nodes {
-		machines = append(machines, machineOf(n))
-	}
-	// With one node there is nothing to lose count of.
-	if len(machines) > 1 {
-		r.machines = strings.Join(machines, " ")
-	}
+	return true
 }
 
-// note goes through whichever controller serves by now.
+func isNoted(note, name string) bool { return strings.Contains(note, " "+name+"=") }
+
+func (s *survey) machineOf(n spec.Node) string {
+	vm := attributes[storedVM](s.state, s.vmAddress(n.Name))
+	return n.Name + "=" + cmp.Or(vm.MACAddress(), vm.ID)
+}
+
+// note goes through whichever controller serves. With none, the rebuild may be what brings one back.
 func (r *Replacement) note(ctx context.Context, machines string) error {
-	if r.machines == "" {
+	if len(r.work.serving) == 0 {
 		return nil
 	}
-	r.work.findControllers(ctx)
 	via := r.work.via(spec.Node{})
 	_, err := r.work.step(ctx, scripts.NoteRebuild, via, via, values{"machines": machines})
 	return err
@@ -103,7 +115,7 @@ func (r *Replacement) note(ctx context.Context, machines string) error {
 // isDown needs evidence: silence on SSH alone is none.
 func (s *survey) isDown(n *sighting) bool {
 	isOff := s.client != nil && (n.vm == nil || n.vm.Status == "stopped" || s.isHostDown(n))
-	return isOff || n.facts != nil && !n.isUp() || s.apiErr == nil && !n.kube.isReady()
+	return !n.isStored || isOff || n.facts != nil && !n.isUp() || s.apiErr == nil && !n.kube.isReady()
 }
 
 // gate lets a node go only while the others are Ready. One that is down already costs the cluster nothing more.
@@ -114,7 +126,9 @@ func (s *survey) gate(next spec.Node) error {
 		return fmt.Errorf("%s was not rebuilt: %w", next.Name, s.apiErr)
 	}
 	for _, n := range s.nodes {
-		if n.Name != next.Name && n.isStored && !n.Skipped && !n.isReady() {
+		// One that is new in the description is no loss, unlike one that a replace has left without a VM.
+		counts := n.isStored || isNoted(s.byKind["Namespace"]["kube-system"].ours("replacing"), n.Name)
+		if n.Name != next.Name && counts && !n.Skipped && !n.isReady() {
 			return fmt.Errorf("%s was not rebuilt, because %s %s", next.Name, n.Name, s.whyNotReady(n))
 		}
 	}
@@ -154,7 +168,12 @@ func (p *Project) Replace(ctx context.Context, r *Replacement) (int, error) {
 			return done, fmt.Errorf("%w\nStill to rebuild: %s", err, join(node.Names(r.nodes[done:])))
 		}
 	}
-	return len(r.nodes), r.note(ctx, "")
+	if err := r.work.findControllers(ctx); err != nil {
+		return len(r.nodes), err
+	} else if err := r.note(ctx, ""); err != nil || !slices.ContainsFunc(r.Plan.Clusters, func(c *ClusterPlan) bool { return len(c.Addons) > 0 }) {
+		return len(r.nodes), err
+	}
+	return len(r.nodes), p.AwaitAddons(ctx, r.Plan)
 }
 
 // settling is how long the cluster gets to be whole again after a rebuild.

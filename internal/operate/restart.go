@@ -1,10 +1,12 @@
 package operate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/cdk3s/cdk3s/constructs/spec"
@@ -47,7 +49,7 @@ func (w *Work) Restart(ctx context.Context, selection Selection) (int, error) {
 			err = w.inTurn(ctx, w.via(t.Node), t.Node, func() error { return w.restart(ctx, t) })
 		}
 		if err != nil {
-			return done, fmt.Errorf("%s: %w; once that is fixed, run cdk3s restart %[1]s", t.Name, err)
+			return done, fmt.Errorf("%s: %w; once that is fixed, run cdk3s restart %s", t.Name, err, cmp.Or(selection.again(), t.Name))
 		}
 	}
 	return len(targets), nil
@@ -79,10 +81,8 @@ func (w *Work) restartTargets(ctx context.Context, selection Selection) ([]targe
 		return nil, err
 	}
 	// A pending change is its own note of what is still to do.
-	isGroup := !onlyPending && (selection.isGroup() || len(nodes) > 1)
-	if isGroup {
-		nodes = w.stillDue("restart", nodes)
-	}
+	keepsCount := !onlyPending && len(nodes) > 1
+	isDone := w.restartedEarlier(selection, nodes, keepsCount)
 	var first, rest []target
 	for _, n := range nodes {
 		t, pending, err := w.targetOf(ctx, n)
@@ -96,6 +96,7 @@ func (w *Work) restartTargets(ctx context.Context, selection Selection) ([]targe
 			return nil, errors.New(stopped)
 		case t.isOff:
 			w.board.Printf("warning: %s", stopped)
+		case isDone(n):
 		case pending || !onlyPending:
 			rest = append(rest, t)
 		case w.nodes[n.Hostname].ours("held") != "":
@@ -103,11 +104,26 @@ func (w *Work) restartTargets(ctx context.Context, selection Selection) ([]targe
 			first = append(first, t)
 		}
 	}
-	if isGroup {
-		err = w.mark(ctx, "restart", nodes)
+	if keepsCount {
+		err = w.mark(ctx, restartDue+selection.stamp(time.Now()), slices.DeleteFunc(nodes, isDone))
 	}
 	// No other node may go while one is down.
 	return append(first, rest...), err
+}
+
+const restartDue = "restart:"
+
+// restartedEarlier tells the nodes that the same command has finished, before it was cut off.
+func (w *Work) restartedEarlier(selection Selection, nodes []spec.Node, keepsCount bool) func(spec.Node) bool {
+	now := time.Now()
+	isDue := func(n spec.Node) bool {
+		return selection.resumes(strings.TrimPrefix(w.nodes[n.Hostname].ours("due"), restartDue), now)
+	}
+	resumes := keepsCount && slices.ContainsFunc(nodes, isDue)
+	if resumes {
+		w.board.Printf("An earlier restart was cut off, so this takes only the nodes that it did not finish.")
+	}
+	return func(n spec.Node) bool { return resumes && w.nodes[n.Hostname] != nil && !isDue(n) }
 }
 
 func (w *Work) targetOf(ctx context.Context, n spec.Node) (t target, pending bool, err error) {

@@ -52,6 +52,8 @@ type restart struct {
 	// duringSteps runs with each step, and stdout takes the results in place of says.
 	duringSteps func()
 	stdout      io.Writer
+	// due receives the mark that the run leaves on its Nodes.
+	due *string
 	// did lists the steps and the reboots, in order.
 	did    list
 	status int
@@ -110,6 +112,9 @@ func (r restart) run(t *testing.T) {
 		case "survey":
 			return "---\n" + cmp.Or(r.nodes, `{"items": []}`), 0
 		case "take-turn", "end-turn", "mark":
+			if due := value(script, "due"); due != "" && r.due != nil {
+				*r.due = due
+			}
 			if !r.withTurns {
 				return "", 0
 			}

@@ -28,7 +28,9 @@ type Snapshot struct {
 // reach starts a run that needs only the controllers.
 func (p *Project) reach(ctx context.Context, c *Cluster) (*Work, error) {
 	w := &Work{Cluster: c, board: p.Board, id: p.trustIfAble(ctx, c).clusterID(c), runID: rand.Text()}
-	if w.findControllers(ctx); len(w.serving) == 0 {
+	if err := w.findControllers(ctx); err != nil {
+		return nil, cmp.Or(ctx.Err(), err)
+	} else if len(w.serving) == 0 {
 		return nil, cmp.Or(ctx.Err(), errors.New("no controller's Kubernetes API answers; see: cdk3s status"))
 	}
 	return w, nil

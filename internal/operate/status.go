@@ -86,7 +86,7 @@ func (s *survey) status(now time.Time) *Status {
 		status.warn("the VMs were not checked: %v", s.proxmoxErr)
 	}
 	if s.apiErr != nil && s.id != "" {
-		status.problem("%v", s.apiErr)
+		status.problem("%v; see: cdk3s logs %s", s.apiErr, s.nodes[0].Name)
 	}
 	for _, n := range s.nodes {
 		status.Nodes = append(status.Nodes, s.statusOf(n))
@@ -144,7 +144,7 @@ func (s *survey) troubleOf(n *sighting) string {
 	case !n.isStored || s.client != nil && n.vm == nil:
 		return "has no VM" + apply
 	case s.isHostDown(n):
-		return "is on " + n.vm.Node + ", which is down"
+		return "is on " + n.vm.Node + ", which is down; start that host, or see: cdk3s plan"
 	case len(s.census.Own[n.Name]) > 1:
 		return fmt.Sprintf("has twins: %s%s", s.census.Own[n.Name], apply)
 	case n.vm != nil && n.vm.Status == "stopped":
@@ -178,7 +178,7 @@ func (s *survey) isWiped(n *sighting) bool {
 
 func (s *survey) judgeControllers(status *Status) {
 	if s.membersUnread {
-		status.problem("etcd's members cannot be read on %s", s.via.Name)
+		status.problem("etcd's members cannot be read on %s; see: cdk3s logs %[1]s", s.via.Name)
 	}
 	var holders []string
 	controllers, onHost, members := 0, map[string]int{}, maps.Clone(s.members)
@@ -208,7 +208,7 @@ func (s *survey) judgeControllers(status *Status) {
 		status.problem("etcd has the member %s, which is not in the description; run: cdk3s apply", name)
 	}
 	if status.VIPHolder = join(holders); status.VIP != "" && s.id != "" && len(holders) != 1 {
-		status.problem("the VIP %s is held by %s", status.VIP, cmp.Or(status.VIPHolder, "no controller"))
+		status.problem("the VIP %s is held by %s; see: kubectl -n kube-system logs daemonset/kube-vip", status.VIP, cmp.Or(status.VIPHolder, "no controller"))
 	}
 }
 

@@ -2,13 +2,8 @@ package operate
 
 import (
 	"errors"
-	"io"
 	"testing"
 	"time"
-
-	"github.com/cdk3s/cdk3s/constructs/spec"
-	"github.com/cdk3s/cdk3s/internal/node"
-	"github.com/cdk3s/cdk3s/internal/operate/progress"
 )
 
 func TestStatus(t *testing.T) {
@@ -64,29 +59,5 @@ func TestAnUnreadableListIsNoEmptyCluster(t *testing.T) {
 		if _, err := parseObjects(output); err == nil {
 			t.Errorf("%q passed", output)
 		}
-	}
-}
-
-func TestTheGateOfAReplacement(t *testing.T) {
-	s := newScene(t)
-	s.app().vm.Status, s.app().facts = "stopped", nil
-	expectText(t, "a healthy node", s.gate(s.nodes[0].Node), "controller was not rebuilt, because app1 is stopped")
-	if err := s.gate(s.app().Node); err != nil {
-		t.Errorf("the one that is down: %v", err)
-	}
-	s.apiErr, s.nodes[0].kube = errors.New("no API"), nil
-	expectText(t, "with no Nodes to read", s.gate(s.nodes[0].Node), "was not rebuilt: no API")
-}
-
-func TestAReplacementGoesOnWhereItStopped(t *testing.T) {
-	for noted, want := range map[string]string{
-		"": "[controller2 app1]", "controller2=old app1=b": "[app1]", "controller2=old app1=older": "", "controller=old app1=older": "[controller2 app1]",
-	} {
-		s := newScene(t)
-		s.store(s.vmAddress("controller2"), `{"id": "a"}`)
-		s.store(s.vmAddress("app1"), `{"id": "b"}`)
-		r := &Replacement{work: &Work{Cluster: s.Cluster, board: progress.New(io.Discard), replacing: noted}, nodes: []spec.Node{s.nodes[1].Node, s.app().Node}}
-		r.goOn(s.state)
-		expectText(t, noted, node.Names(r.nodes), want)
 	}
 }

@@ -1,6 +1,7 @@
 package operate
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -39,21 +40,6 @@ type Work struct {
 	replacing string
 }
 
-// Selection chooses nodes. All that is set adds up.
-type Selection struct {
-	Names      []string
-	All        bool
-	Pool, Host string
-	// Outdated takes the nodes that were made from an earlier template or image.
-	Outdated bool
-
-	onlyPending bool
-}
-
-func (s Selection) isEmpty() bool { return len(s.Names) == 0 && !s.isGroup() && !s.Outdated }
-
-func (s Selection) isGroup() bool { return s.All || s.Pool != "" || s.Host != "" }
-
 // Work starts one. It needs no state, but with one it makes sure of the cluster's ID.
 func (p *Project) Work(ctx context.Context, c *Cluster) (w *Work, err error) {
 	state := p.trustIfAble(ctx, c)
@@ -66,7 +52,10 @@ func (p *Project) Work(ctx context.Context, c *Cluster) (w *Work, err error) {
 			return nil, err
 		}
 	}
-	w.findControllers(ctx)
+	// Without the Nodes, one in maintenance would look like any other.
+	if err := w.findControllers(ctx); err != nil {
+		return nil, fmt.Errorf("%w; nothing was changed, so run this again", cmp.Or(ctx.Err(), err))
+	}
 	return w, ctx.Err()
 }
 
@@ -79,16 +68,19 @@ func (w *Work) mayGoAhead(format string, names []string) error {
 	return w.Ask()
 }
 
-func (w *Work) findControllers(ctx context.Context) {
+// findControllers fails if some serve, and none of them lists the Nodes.
+func (w *Work) findControllers(ctx context.Context) (err error) {
 	live := w.liveControllers()
-	answers, _ := w.inspect(ctx, w.id, live)
-	w.serving = slices.DeleteFunc(live, func(n spec.Node) bool { return !answers[n.Name].is("serving") })
-	w.facts = answers
-	if len(w.serving) > 0 {
-		// Without them, no node counts as left over from an earlier run.
-		found, _ := w.readObjects(ctx, w.serving[0])
-		w.nodes, w.replacing = found.byKind["Node"], found.byKind["Namespace"]["kube-system"].ours("replacing")
+	w.facts, _ = w.inspect(ctx, w.id, live)
+	w.serving = slices.DeleteFunc(live, func(n spec.Node) bool { return !w.facts[n.Name].is("serving") })
+	for _, via := range w.serving {
+		var found objects
+		if found, err = w.readObjects(ctx, via); err == nil {
+			w.nodes, w.replacing = found.byKind["Node"], found.byKind["Namespace"]["kube-system"].ours("replacing")
+			break
+		}
 	}
+	return err
 }
 
 // via gives a controller for a step about a node: another one, if there is any.
@@ -173,15 +165,6 @@ func (w *Work) mark(ctx context.Context, due string, nodes []spec.Node) error {
 	}
 	_, err := w.step(ctx, scripts.Mark, w.serving[0], w.serving[0], values{"due": due, "hostnames": hostnames})
 	return err
-}
-
-// stillDue gives those of the nodes that an earlier run did not get to, or else all.
-func (w *Work) stillDue(due string, nodes []spec.Node) []spec.Node {
-	if !slices.ContainsFunc(nodes, func(n spec.Node) bool { return w.nodes[n.Hostname].ours("due") == due }) {
-		return nodes
-	}
-	w.board.Printf("An earlier %s was cut off, so this takes only the nodes that it did not finish.", due)
-	return slices.DeleteFunc(nodes, func(n spec.Node) bool { return w.nodes[n.Hostname] != nil && w.nodes[n.Hostname].ours("due") != due })
 }
 
 const controllersPool = "controllers"

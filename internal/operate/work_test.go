@@ -39,9 +39,7 @@ func TestRestartOfAGroup(t *testing.T) {
 		{name: "an unknown pool", args: list{"--pool", "ap"}, status: 1, says: "did you mean app?"},
 		{name: "a host that is down", args: list{"--host", "down"}, status: 1, says: `no host "down" is online`},
 		{name: "a host with no node", args: list{"--host", "pve2"}, says: "Nodes restarted: 0."},
-		{name: "what a killed run has left", args: list{"--all"}, nodes: marked("due", "restart", "app2"), did: workers[3:], says: "takes only the nodes that it did not finish"},
-		{name: "also of named nodes", args: list{"app1", "app2"}, nodes: marked("due", "restart", "app2"), did: workers[3:], says: "Nodes restarted: 1."},
-		{name: "a node that it did finish, by its name", args: list{"app1"}, nodes: marked("due", "restart", "app2"), did: workers[:3], says: "Nodes restarted: 1."},
+		{name: "not with the Nodes unread", args: list{"--pool", "app"}, nodes: "error", status: 1, says: "gave no list of the Nodes; nothing was changed"},
 		{name: "a node that a killed run has drained", nodes: marked("held", "true", "app1"), did: workers[2:3], says: "Nodes restarted: 1."},
 		{name: "no node in maintenance", args: list{"--pool", "app"}, nodes: marked("maintenance", "pve2", "app2"), did: workers[:3], says: "Nodes restarted: 1."},
 		{
@@ -55,6 +53,30 @@ func TestRestartOfAGroup(t *testing.T) {
 		{name: "not without it", args: list{"app1"}, withTurns: true, failing: about("take-turn", "app1"), did: list{about("take-turn", "app1")}, status: 1},
 	} {
 		t.Run(r.name, r.run)
+	}
+}
+
+func TestARestartGoesOnWhereItStopped(t *testing.T) {
+	first, second := whole("app1", app1, controller), whole("app2", app2, controller)
+	for _, args := range []list{{"--pool", "app"}, {"app1", "app2"}} {
+		var due string
+		cutOff := restart{
+			args: args, nodes: marked("", ""), due: &due, failing: second[0], did: append(first[:3:3], second[0]),
+			status: 1, says: "run cdk3s restart " + strings.Join(args, " "),
+		}
+		t.Run("cut off", cutOff.run)
+		left := marked("due", due, "app2")
+		for _, r := range []restart{
+			{name: "the same command", args: args, did: second, says: "takes only the nodes that it did not finish"},
+			{name: "another choice", args: list{"--pool", "app", "app1"}, did: slices.Concat(first, second), says: "Nodes restarted: 2."},
+			{
+				name: "a finished node that has stopped since", args: args, change: func(c *fakepve.Cluster) { c.VMs[app1].Running = false },
+				did: slices.Concat(list{startApp1, first[2]}, second), says: "Nodes restarted: 2.",
+			},
+		} {
+			r.nodes = left
+			t.Run(r.name, r.run)
+		}
 	}
 }
 

@@ -1,0 +1,32 @@
+package operate
+
+import (
+	"errors"
+	"testing"
+)
+
+func TestWhatAnApplyDoesNotSucceedBeside(t *testing.T) {
+	for name, c := range map[string]struct {
+		arrange func(*scene)
+		skipped []string
+		trouble string
+	}{
+		"a healthy cluster":        {arrange: func(*scene) {}},
+		"a silent node":            {arrange: func(s *scene) { s.app().facts = nil }, trouble: "cdk3s replace app1"},
+		"one in operations.skip":   {arrange: func(s *scene) { s.app().facts, s.app().Skipped = nil, true }},
+		"one on a dead host":       {arrange: func(s *scene) { s.app().facts = nil }, skipped: []string{"app1"}},
+		"a wiped controller":       {arrange: func(s *scene) { s.nodes[1].facts = facts{"name": "k3s-controller2"} }, trouble: "controller2 has lost its data"},
+		"a Node that is not Ready": {arrange: func(s *scene) { s.app().kube.Status.Conditions = nil }, trouble: "app1 is not Ready"},
+		"another machine":          {arrange: func(s *scene) { s.app().isOther = true }, trouble: "app1 is not the machine"},
+		"no API":                   {arrange: func(s *scene) { s.apiErr = errors.New("no API") }, trouble: "no API"},
+		"no CNI yet": {arrange: func(s *scene) {
+			for _, n := range s.nodes {
+				n.kube.Status.Conditions = nil
+			}
+		}},
+	} {
+		s := newScene(t)
+		c.arrange(s)
+		expectText(t, name, s.troubles(s.notReady(c.skipped)), c.trouble)
+	}
+}
