@@ -1,8 +1,10 @@
 package lab
 
 import (
+	"errors"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -47,6 +49,21 @@ func (s *soak) kill() {
 	default:
 		s.makeEdits(j.spare[0])
 		s.finish(s.drawApply())
+	}
+	s.removeOrphans()
+}
+
+var orphanRemedy = regexp.MustCompile(`in neither the description nor the state.*qm destroy (\d+)`)
+
+// removeOrphans follows the plan's advice for the VMs that were never saved, and are no longer described.
+func (s *soak) removeOrphans() {
+	if len(s.Proxmox.VMs()) == len(s.want.nodes())+1 {
+		return
+	}
+	for _, match := range orphanRemedy.FindAllStringSubmatch(s.cdk3s("plan"), -1) {
+		s.tell("  mend: qm destroy %s, as the plan says", match[1])
+		vmid, err := strconv.Atoi(match[1])
+		s.Check(errors.Join(err, s.Proxmox.DeleteID(vmid)))
 	}
 }
 

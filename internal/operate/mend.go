@@ -73,6 +73,9 @@ func (s *survey) findRepairs(ctx context.Context, rebuilt []string) *repairs {
 			s.finishSteps(r, n)
 		}
 	}
+	for _, orphan := range s.census.Orphans {
+		r.note("%s", orphan)
+	}
 	s.forgetUnreachable(r)
 	s.finishManifests(r)
 	return r

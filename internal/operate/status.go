@@ -99,6 +99,7 @@ func (s *survey) status(now time.Time) *Status {
 			status.warn("%s is drained for a restart; if that was cut off, run: cdk3s restart", n.Name)
 		}
 	}
+	status.Warnings = append(status.Warnings, s.census.Orphans...)
 	for _, name := range s.strayNodes() {
 		status.warn("the Node %s is not in the description", name)
 	}

@@ -37,6 +37,7 @@ func TestStatus(t *testing.T) {
 		"an expired certificate":            {arrange: expiring("2026-02-28"), problem: "has expired"},
 		"one that expires":                  {arrange: expiring("2026-03-20"), warning: "expires on 2026-03-20"},
 		"the quorum on one host":            {arrange: func(s *scene) { s.nodes[1].vm.Node = "pve1" }, warning: "host pve1 holds 2 of the 3"},
+		"a VM that nothing holds":           {arrange: func(s *scene) { s.census.Orphans = []string{"VM 305"} }, warning: "VM 305"},
 		"a maintenance": {arrange: func(s *scene) {
 			s.app().facts, s.app().kube.Metadata.Annotations["cdk3s.io/maintenance"] = nil, "pve1"
 		}, warning: "cdk3s maintenance pve1 --end"},

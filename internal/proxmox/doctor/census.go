@@ -19,6 +19,8 @@ type Census struct {
 	Held map[string]*pveclient.Guest
 	// Strangers lists the addresses under which that is somebody else's guest.
 	Strangers []string
+	// Orphans tells of the VMs that look like a node's, and that neither the description nor the state has.
+	Orphans []string
 }
 
 // TakeCensus reads the hosts and their guests.
@@ -30,7 +32,7 @@ func TakeCensus(ctx context.Context, client *pveclient.Client, subject Subject) 
 	e.checkStrangers()
 	census := Census{
 		Up: map[string]bool{}, Own: map[string]pveclient.Guests{}, HalfMade: map[string]pveclient.Guests{},
-		Held: map[string]*pveclient.Guest{}, Strangers: e.strangers,
+		Held: map[string]*pveclient.Guest{}, Strangers: e.strangers, Orphans: e.orphans(),
 	}
 	for name := range e.hosts {
 		census.Up[name] = true

@@ -55,7 +55,7 @@ func Check(ctx context.Context, client *pveclient.Client, subject Subject) (Repo
 		return Report{Problems: e.problems}, nil
 	}
 	for _, step := range []func(){
-		e.readHosts, e.readGuests, e.readState, e.checkStrangers, e.findVMs, e.checkChangedDisks, e.checkVMPrivileges, e.checkPool,
+		e.readHosts, e.readGuests, e.readState, e.checkStrangers, e.findVMs, e.warnOfOrphans, e.checkChangedDisks, e.checkVMPrivileges, e.checkPool,
 		e.checkSetByHand, e.checkSource, e.checkTags, e.checkStorages, e.checkBridges, e.checkMappings, e.checkCapacity, e.checkHA,
 		e.checkVolumes, e.reportPrivileges,
 	} {
@@ -86,6 +86,8 @@ type exam struct {
 	instances    map[string]tfstate.Instance
 	strangers    []string
 	queuesClones bool
+	// heldVMIDs has all in the state, also those of no node.
+	heldVMIDs []int
 	// own has the VMs that exist already, by their node's name.
 	own     map[string]*pveclient.Guest
 	configs map[int]vmConfig

@@ -41,6 +41,7 @@ func (e *exam) readState() {
 				e.Errorf("backend", "cannot read the VMID of %s in the state; put back a whole copy of the state", vm.address)
 				continue
 			}
+			e.heldVMIDs = append(e.heldVMIDs, vm.vmid)
 			if vm.name, vm.mac = attributes.Name, attributes.MACAddress(); e.isNodes(resource.Name, vm) {
 				e.stored = append(e.stored, vm)
 			}

@@ -162,6 +162,10 @@ func (s *Server) byHand(name string, action func(*vm) error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	found := slices.DeleteFunc(slices.Collect(maps.Values(s.vms)), func(v *vm) bool { return v.name() != name })
+	if len(found) > 1 {
+		// A node that was rebuilt has left its namesake on the dead host.
+		found = slices.DeleteFunc(found, func(v *vm) bool { host, _ := s.host(v.host); return host.Offline })
+	}
 	if len(found) != 1 {
 		return fmt.Errorf("%d VMs are named %s", len(found), name)
 	}
