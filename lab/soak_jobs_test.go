@@ -134,6 +134,7 @@ var (
 	// A provider's own errors name no command. These are those for which docs/troubleshooting.md does.
 	growsAndResizes = regexp.MustCompile(`(?i)cannot resize disks while`)
 	vmWasNotSaved   = regexp.MustCompile(`(?i)config file already exists|already in use|duplicate VM name`)
+	viaIsStopped    = regexp.MustCompile(`with terraform_data\.k3s_leave_.* timeout - last error`)
 )
 
 func (s *soak) mend(j job, output string) {
@@ -152,7 +153,7 @@ func (s *soak) mend(j job, output string) {
 	case j.plain && growsAndResizes.MatchString(text):
 		s.tell("  mend: by the manual, apply twice")
 		s.mustRun(j, output)
-	case j.plain && vmWasNotSaved.MatchString(text):
+	case j.plain && (vmWasNotSaved.MatchString(text) || viaIsStopped.MatchString(text)):
 		s.tell("  mend: by the manual, cdk3s apply")
 		s.mustRun(byCommand("apply", "--yes"), output)
 	case named != nil:

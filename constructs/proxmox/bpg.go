@@ -33,9 +33,9 @@ func BPGVM(node machine.Machine) *bpgvm.VirtualEnvironmentVm {
 
 type bpg struct{ config Config }
 
-// cloneAttempts covers a call that Proxmox is too busy to take. A clone whose
-// task has failed is not tried again.
-const cloneAttempts = 3
+// cloneAttempts must stay 1. On a later attempt the provider takes "already exists"
+// for its own success, and so takes over whichever VM has the VMID.
+const cloneAttempts = 1
 
 var bpgRemembered = remembered{
 	address: pve.BPG.Address, vmid: "self.vm_id",

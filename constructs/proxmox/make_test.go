@@ -129,7 +129,7 @@ func TestBPGSources(t *testing.T) {
 		"app1/clone/node_name": "pve2", "app1/clone/datastore_id": unset, "app2/clone/node_name": unset, "app2/clone/datastore_id": "local-lvm",
 	})
 	synthOne(t, proxmox.BPG, func(f *fixture) { f.Template, f.Templates = 0, map[string]int{"pve1": 101, "pve2": 102, "pve3": 103} }).
-		Expect(bpgVM, map[string]string{"app2/clone/vm_id": "102", "app2/clone/node_name": unset})
+		Expect(bpgVM, map[string]string{"app2/clone/vm_id": "102", "app2/clone/retries": "1", "app2/clone/node_name": unset})
 	synthOne(t, proxmox.BPG, func(f *fixture) { f.Template, f.Image = 0, image(); f.Image.URL += "?a=${b}" }).Expect("", map[string]string{
 		bpgVM + "app2/clone": unset, bpgVM + "app2/disk/0/import_from": "${proxmox_download_file.image_pve2.id}",
 		"resource/proxmox_download_file/image_pve2/url":       "https://example.org/noble.img?a=$${b}",

@@ -30,7 +30,7 @@ func (p *Project) Apply(ctx context.Context, plan *Plan) error {
 		if err := p.clearTheWay(ctx, c); err != nil {
 			return err
 		}
-		if len(c.forgotten) > 0 {
+		if len(c.forgotten)+len(c.stopped) > 0 {
 			saved = nil
 		}
 	}
@@ -57,7 +57,9 @@ type unprovedBucket struct{ error }
 
 // requireSameState is for what is done before Terraform would find its plan stale.
 func (p *Project) requireSameState(ctx context.Context, plan *Plan) error {
-	if !slices.ContainsFunc(plan.Clusters, func(c *ClusterPlan) bool { return len(c.leftovers)+len(c.twins)+len(c.edited)+len(c.forgotten) > 0 }) {
+	if !slices.ContainsFunc(plan.Clusters, func(c *ClusterPlan) bool {
+		return len(c.leftovers)+len(c.twins)+len(c.edited)+len(c.forgotten)+len(c.stopped) > 0
+	}) {
 		return nil
 	}
 	state, err := p.state(ctx)
@@ -89,11 +91,8 @@ func (p *Project) clearTheWay(ctx context.Context, c *ClusterPlan) error {
 		}
 		p.Board.Say(vm.String(), "deleted")
 	}
-	for _, n := range c.stopped {
-		p.Board.Say(n.Hostname, "starting the VM")
-		if err := c.client.Start(ctx, n.vm, c.readyTimeout()); err != nil {
-			return fmt.Errorf("%s: the VM did not start: %w", n.Name, err)
-		}
+	if err := p.startStopped(ctx, c); err != nil {
+		return err
 	}
 	for _, n := range c.edited {
 		if _, err := c.run(ctx, n, p.Board, c.script(scripts.Outdate, n, c.id, values{"runs-on": string(node.RoleOf(n))})); err != nil {
@@ -106,6 +105,25 @@ func (p *Project) clearTheWay(ctx context.Context, c *ClusterPlan) error {
 		}
 		// Terraform has left a backup of its own.
 		tfstate.Protect(p.LocalState)
+	}
+	return nil
+}
+
+func (p *Project) startStopped(ctx context.Context, c *ClusterPlan) error {
+	w := &Work{Cluster: c.Cluster, board: p.Board, id: c.id, client: c.client}
+	var targets []target
+	for _, n := range c.stopped {
+		targets = append(targets, target{Node: n.Node, vm: n.vm, isOff: true})
+	}
+	if err := w.start(ctx, targets); err != nil {
+		return err
+	}
+	for _, t := range targets {
+		if t.IsController() && c.hasDepartures() {
+			if err := w.resume(ctx, t.Node); err != nil {
+				return fmt.Errorf("%s: %w", t.Name, err)
+			}
+		}
 	}
 	return nil
 }
@@ -136,9 +154,9 @@ func (p *Project) newNodesFirst(plan *Plan) (targets []string) {
 }
 
 // passing are the failures that the next attempt gets past: bpg saves a pending
-// change before it fails to grow a disk, clones give up on a busy storage, and an
+// change before it fails to grow a disk, clones give up on a busy storage or host, and an
 // HA manager that has just woken up knows no host yet.
-var passing = regexp.MustCompile(`(?i)cannot\s+resize\s+disks\s+while|got\s+lock\s+request\s+timeout|more\s+resources\s+than\s+available\s+nodes`)
+var passing = regexp.MustCompile(`(?i)cannot\s+resize\s+disks\s+while|got\s+lock\s+request\s+timeout|got\s+no\s+worker\s+upid|more\s+resources\s+than\s+available\s+nodes`)
 
 const attempts = 3
 
@@ -201,7 +219,9 @@ func (p *Project) finish(ctx context.Context, c *ClusterPlan) error {
 	for _, change := range c.Nodes {
 		if change.Action == StartVM {
 			started = append(started, change.Name)
-		} else if change.Action == RestartVM || change.isHeld {
+		}
+		// One that was started first has its new size only as a pending change.
+		if change.Action == RestartVM || change.isHeld || change.isResized {
 			resized = append(resized, change.Name)
 		}
 	}

@@ -106,6 +106,7 @@ func (c *ClusterPlan) describe(saved *tfrun.Plan, destroys bool) {
 	}
 	c.addDepartures(saved)
 	if !destroys {
+		c.startControllersFirst()
 		c.judgeOrder(saved)
 		c.judgeAPI()
 		c.addAddons(saved)
@@ -135,6 +136,21 @@ func (c *ClusterPlan) with(action string) []*NodeChange {
 	return slices.DeleteFunc(slices.Clone(c.Nodes), func(n *NodeChange) bool { return n.Action != action })
 }
 
+// hasDepartures reports whether nodes leave, which they do through a controller.
+func (c *ClusterPlan) hasDepartures() bool {
+	return !c.Description.Operations.Abandon && len(c.with(Remove))+len(c.with(Rebuild)) > 0
+}
+
+// startControllersFirst is needed because Terraform starts a VM only after the departures.
+func (c *ClusterPlan) startControllersFirst() {
+	for _, change := range c.with(StartVM) {
+		if n := c.named(change.Name); n.IsController() && c.hasDepartures() && !slices.Contains(c.stopped, n) {
+			c.stopped = append(c.stopped, n)
+			c.note("%s is started first, since nodes leave through the controllers.", n.Name)
+		}
+	}
+}
+
 // judgeOrder also counts as new a node that an earlier apply has failed to bring in.
 func (c *ClusterPlan) judgeOrder(saved *tfrun.Plan) {
 	newcomers := slices.DeleteFunc(slices.Clone(c.nodes), func(n *sighting) bool {
@@ -147,7 +163,10 @@ func (c *ClusterPlan) judgeOrder(saved *tfrun.Plan) {
 	}
 	const before = "The old nodes leave BEFORE the new ones join, since "
 	for _, old := range removed {
-		if old.role == node.Controller && !c.byKind["Node"][old.hostname].isReady() {
+		if old.role == node.Controller && c.apiErr != nil {
+			c.note(before+"no controller that stays can tell whether %s is up.", old.Name)
+			return
+		} else if old.role == node.Controller && !c.byKind["Node"][old.hostname].isReady() {
 			c.note(before+"etcd takes no member while %s is down.", old.Name)
 			return
 		}

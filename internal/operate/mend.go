@@ -24,7 +24,8 @@ type repairs struct {
 	edited []spec.Node
 	// skipped nodes are off on purpose, or on a host that is down.
 	skipped []string
-	// stopped VMs are started first, since a plan with no refresh cannot see them.
+	// stopped VMs are started before Terraform runs: a plan with no refresh cannot
+	// see them, or nodes leave through them.
 	stopped []*sighting
 
 	// reasons says, by a node's name, why it is worked on. notes are for the whole cluster.

@@ -43,6 +43,8 @@ type NodeChange struct {
 	hostname string
 	// isHeld is true of a node that a restart has drained, and not given back.
 	isHeld bool
+	// isResized is true of a stopped VM that also gets a new size.
+	isResized bool
 }
 
 func (n *NodeChange) because(reasons ...string) {
@@ -101,7 +103,7 @@ func (c *ClusterPlan) describeEdit(change *NodeChange, n *sighting, saved *tfrun
 	runsStep := saved.Creates(c.stepOf(n.Node))
 	switch {
 	case n.vm != nil && n.vm.Status == "stopped" && saved.Updates(c.vmAddress(n.Name)), slices.Contains(c.stopped, n):
-		change.Action = StartVM
+		change.Action, change.isResized = StartVM, len(restartsVM) > 0
 	case len(restartsVM) > 0:
 		change.Action, change.Drains = RestartVM, true
 	case runsStep && n.facts != nil && !n.isUp():

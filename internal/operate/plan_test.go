@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"testing"
 
 	"github.com/cdk3s/cdk3s/internal/inventory"
@@ -172,6 +173,21 @@ func TestWhatAPlanSays(t *testing.T) {
 			t.Fatal(err)
 		}
 		expectText(t, name, string(text), c.want)
+	}
+}
+
+// The soak found this: the others were to leave through a controller that Terraform would start only afterwards.
+func TestAStoppedControllerIsStartedBeforeNodesLeave(t *testing.T) {
+	for _, leaves := range []bool{false, true} {
+		s := newScene(t)
+		s.nodes[0].vm.Status, s.nodes[0].facts = "stopped", nil
+		s.plans(s.vmAddress("controller"), "update", `{"started": false}`, `{"started": true}`)
+		if leaves {
+			s.removes("old1", "192.0.2.30")
+		}
+		if c := s.described(); slices.Contains(c.stopped, s.nodes[0]) != leaves || len(c.with(StartVM)) != 1 {
+			t.Errorf("with departures %v: got %d started first, and the notes %q", leaves, len(c.stopped), c.Notes)
+		}
 	}
 }
 
