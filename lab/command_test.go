@@ -103,7 +103,7 @@ func (c *cluster) expectAccess(node string) {
 	c.expectText(c.cdk3s("logs", node), "k3s")
 	name := strings.TrimSpace(c.Must(c.call("snapshot", "save")...).Stdout)
 	c.expectText(c.cdk3s("snapshot", "list"), "on-demand-", name)
-	c.expectText(c.cdk3s("kubeconfig"), "client-key-data")
+	c.expectText(c.Must(c.call("kubeconfig")...).Stdout, "client-key-data")
 }
 
 type outputError string
