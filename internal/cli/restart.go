@@ -42,7 +42,7 @@ func newRestart() *cobra.Command {
 		Short: "Restart VMs one by one, with a drain",
 		Long: `Restart takes the nodes that you choose or, with no choice, those with pending
 changes in Proxmox. It drains each, restarts its VM, and waits until it is Ready
-before it takes the next. It restarts no controller that etcd's quorum needs.
+before it takes the next. Of three controllers, it restarts none while another is down.
 A chosen VM that is stopped is started.`,
 		Example: `  cdk3s restart           # every node with pending changes
   cdk3s restart worker2   # this one, whether or not it has any

@@ -87,7 +87,7 @@ func (s *survey) isCrashing(job *object) bool {
 
 // awaitedAddons leaves out the charts that wait for a CNI which the user has yet to install.
 func (s *survey) awaitedAddons(before objects) []unfinishedAddon {
-	hasReadyNode := s.hasReadyNode()
+	hasReadyNode := slices.ContainsFunc(slices.Collect(maps.Values(s.byKind["Node"])), (*object).isReady)
 	return slices.DeleteFunc(s.unfinishedAddons(before), func(addon unfinishedAddon) bool { return addon.needsNode && !hasReadyNode })
 }
 

@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
+
+	"github.com/cdk3s/cdk3s/internal/node/k3sflags"
 )
 
 // RequireNoneBroken asks again, after a plan's apply, the nodes that were not
@@ -20,7 +23,13 @@ func (p *Project) RequireNoneBroken(ctx context.Context, plan *Plan) error {
 		if err != nil {
 			return err
 		}
-		failures = append(failures, p.survey(ctx, c.Cluster, state).troubles(suspects)...)
+		s := p.survey(ctx, c.Cluster, state)
+		// The apply may have repaired what a running node needs to become Ready, such as the CNI.
+		for deadline := time.Now().Add(c.readyTimeout()); plan.Changes && s.mayRecover(suspects) && ctx.Err() == nil && time.Now().Before(deadline); {
+			time.Sleep(time.Second)
+			s = p.survey(ctx, c.Cluster, state)
+		}
+		failures = append(failures, s.troubles(suspects)...)
 	}
 	if len(failures) == 0 || ctx.Err() != nil {
 		return ctx.Err()
@@ -43,10 +52,22 @@ func (s *survey) troubles(names []string) (troubles []error) {
 	}
 	for _, name := range names {
 		n := s.named(name)
-		// Where no node is Ready, the user has yet to install a CNI.
-		if trouble := s.troubleOf(n); trouble != "" && (s.hasReadyNode() || !n.isUp()) {
+		if trouble := s.troubleOf(n); trouble != "" && !s.awaitsUsersCNI(n) {
 			troubles = append(troubles, errors.New(name+" "+trouble))
 		}
 	}
 	return troubles
+}
+
+func (s *survey) mayRecover(names []string) bool {
+	return slices.ContainsFunc(names, func(name string) bool {
+		n := s.named(name)
+		return n.isUp() && !n.isReady() && !s.awaitsUsersCNI(n)
+	})
+}
+
+// awaitsUsersCNI is true of a running node in a cluster whose pod network is the user's to install.
+func (s *survey) awaitsUsersCNI(n *sighting) bool {
+	cni := s.Description.Network.CNI
+	return n.isUp() && (cni == k3sflags.NoCNI || cni != k3sflags.Cilium && k3sflags.FlannelBackend(s.Description.K3s.Settings) == "none")
 }

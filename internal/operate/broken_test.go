@@ -6,6 +6,11 @@ import (
 )
 
 func TestWhatAnApplyDoesNotSucceedBeside(t *testing.T) {
+	noneReady := func(s *scene) {
+		for _, n := range s.nodes {
+			n.kube.Status.Conditions = nil
+		}
+	}
 	for name, c := range map[string]struct {
 		arrange func(*scene)
 		skipped []string
@@ -19,11 +24,12 @@ func TestWhatAnApplyDoesNotSucceedBeside(t *testing.T) {
 		"a Node that is not Ready": {arrange: func(s *scene) { s.app().kube.Status.Conditions = nil }, trouble: "app1 is not Ready"},
 		"another machine":          {arrange: func(s *scene) { s.app().isOther = true }, trouble: "app1 is not the machine"},
 		"no API":                   {arrange: func(s *scene) { s.apiErr = errors.New("no API") }, trouble: "no API"},
-		"no CNI yet": {arrange: func(s *scene) {
-			for _, n := range s.nodes {
-				n.kube.Status.Conditions = nil
-			}
+		"no Ready node at all":     {arrange: noneReady, trouble: "controller is not Ready"},
+		"the same by a setting": {arrange: func(s *scene) {
+			noneReady(s)
+			s.Description.K3s.Settings = map[string][]string{"flannel-backend": {"none"}}
 		}},
+		"the user's CNI is missing": {arrange: func(s *scene) { noneReady(s); s.Description.Network.CNI = "none" }},
 	} {
 		s := newScene(t)
 		c.arrange(s)

@@ -65,7 +65,7 @@ func (s *survey) findRepairs(ctx context.Context, rebuilt []string) *repairs {
 		case !n.isStored:
 			s.clearLeftovers(ctx, r, n)
 		// With a host down there is no refresh, which would find these.
-		case s.hasHostDown() && n.vm == nil && !n.Skipped:
+		case s.hasHostDown() && n.vm == nil && n.facts == nil && !n.Skipped:
 			r.forgotten, r.reasons[n.Name] = append(r.forgotten, s.storedAddress(n.Node)), "its VM is gone"
 		case s.hasHostDown() && n.vm != nil && n.vm.Status == "stopped" && !n.Skipped && !isRebuilt && len(s.census.Own[n.Name]) == 1:
 			r.stopped = append(r.stopped, n)

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -57,10 +56,6 @@ type objects struct {
 	membersUnread bool
 	// byKind has each kind's by their names.
 	byKind map[string]map[string]*object
-}
-
-func (o objects) hasReadyNode() bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(o.byKind["Node"])), (*object).isReady)
 }
 
 func (c *Cluster) readObjects(ctx context.Context, via spec.Node) (objects, error) {

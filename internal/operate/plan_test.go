@@ -49,19 +49,20 @@ func TestRepairs(t *testing.T) {
 		"a manifest without a record": {steps: "terraform_data.mine", arrange: func(s *scene) {
 			s.store("terraform_data.mine", `{"id": "a", "triggers_replace": {"value": {"cluster": "done", "manifest": "sum"}}}`)
 		}},
-		"a maintenance":             {arrange: func(s *scene) { s.app().kube.Metadata.Annotations["cdk3s.io/maintenance"] = "pve1" }, skipped: "app1"},
-		"a stopped VM and no Nodes": {arrange: func(s *scene) { s.app().vm.Status, s.apiErr = "stopped", errors.New("no API") }, refusals: "may be in maintenance"},
-		"a dead host":               {arrange: func(s *scene) { delete(s.census.Up, "pve2") }, skipped: "controller2"},
-		"a stopped VM beside it":    {arrange: func(s *scene) { delete(s.census.Up, "pve2"); s.app().vm.Status = "stopped" }, skipped: "controller2", stopped: "true"},
-		"a deleted one":             {arrange: func(s *scene) { delete(s.census.Up, "pve2"); s.app().vm = nil }, skipped: "controller2", forgotten: "vm.app1"},
-		"a rebuild off it":          {arrange: func(s *scene) { s.app().vm.Node = "dead" }, rebuilt: []string{"app1"}, forgotten: "vm.app1"},
-		"a rebuild onto it":         {arrange: func(s *scene) { delete(s.census.Up, "pve2") }, rebuilt: []string{"controller2"}, forgotten: "vm.controller2", refusals: "would be rebuilt on pve2"},
-		"a stranger":                {arrange: stranger, forgotten: "vm.app1"},
-		"one with a fixed VMID":     {arrange: func(s *scene) { s.app().VMID = s.app().vm.VMID; stranger(s) }, forgotten: "vm.app1", refusals: "is still taken"},
-		"a worker's twin":           {arrange: func(s *scene) { twinOf(s, "app1") }, twins: "VM 500", steps: worker},
-		"a controller's":            {arrange: func(s *scene) { twinOf(s, "controller") }, twins: "VM 500", steps: prepare},
-		"one that has the data":     {arrange: func(s *scene) { twinOf(s, "controller"); s.nodes[0].isOther = true }},
-		"one that may have them":    {arrange: func(s *scene) { twinOf(s, "controller"); s.nodes[0].facts = nil }},
+		"a maintenance":                      {arrange: func(s *scene) { s.app().kube.Metadata.Annotations["cdk3s.io/maintenance"] = "pve1" }, skipped: "app1"},
+		"a stopped VM and no Nodes":          {arrange: func(s *scene) { s.app().vm.Status, s.apiErr = "stopped", errors.New("no API") }, refusals: "may be in maintenance"},
+		"a dead host":                        {arrange: func(s *scene) { delete(s.census.Up, "pve2") }, skipped: "controller2"},
+		"a stopped VM beside it":             {arrange: func(s *scene) { delete(s.census.Up, "pve2"); s.app().vm.Status = "stopped" }, skipped: "controller2", stopped: "true"},
+		"a deleted one":                      {arrange: func(s *scene) { delete(s.census.Up, "pve2"); s.app().vm, s.app().facts = nil, nil }, skipped: "controller2", forgotten: "vm.app1"},
+		"one that only the token cannot see": {arrange: func(s *scene) { delete(s.census.Up, "pve2"); s.app().vm = nil }, skipped: "controller2"},
+		"a rebuild off it":                   {arrange: func(s *scene) { s.app().vm.Node = "dead" }, rebuilt: []string{"app1"}, forgotten: "vm.app1"},
+		"a rebuild onto it":                  {arrange: func(s *scene) { delete(s.census.Up, "pve2") }, rebuilt: []string{"controller2"}, forgotten: "vm.controller2", refusals: "would be rebuilt on pve2"},
+		"a stranger":                         {arrange: stranger, forgotten: "vm.app1"},
+		"one with a fixed VMID":              {arrange: func(s *scene) { s.app().VMID = s.app().vm.VMID; stranger(s) }, forgotten: "vm.app1", refusals: "is still taken"},
+		"a worker's twin":                    {arrange: func(s *scene) { twinOf(s, "app1") }, twins: "VM 500", steps: worker},
+		"a controller's":                     {arrange: func(s *scene) { twinOf(s, "controller") }, twins: "VM 500", steps: prepare},
+		"one that has the data":              {arrange: func(s *scene) { twinOf(s, "controller"); s.nodes[0].isOther = true }},
+		"one that may have them":             {arrange: func(s *scene) { twinOf(s, "controller"); s.nodes[0].facts = nil }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t)

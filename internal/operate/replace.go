@@ -22,6 +22,7 @@ type Replacement struct {
 	work  *Work
 	nodes []spec.Node
 	// machines is the note of this run: its stamp, then each node with the VM that it had at first.
+	// It is empty where another run's note is to stay.
 	machines string
 }
 
@@ -70,11 +71,14 @@ func (p *Project) PlanReplacement(ctx context.Context, c *Cluster, selection Sel
 // goOn takes up a run of the same command that was cut off, and reports whether
 // there was one. A node that it left half-built is rebuilt once more.
 func (r *Replacement) goOn(s *survey, selection Selection, now time.Time) bool {
-	earlier := strings.Fields(r.work.replacing)
-	if len(earlier) == 0 || !selection.resumes(earlier[0], now) {
-		r.machines = selection.stamp(now)
-		for _, n := range r.nodes {
-			r.machines += " " + s.machineOf(n)
+	stamp, _, _ := strings.Cut(r.work.replacing, " ")
+	if selection.isOneNode() || !selection.resumes(stamp, now) {
+		// One node has no count to lose, and may be a repair in the middle of a longer run.
+		if !selection.isOneNode() || !isRecent(stamp, now) || selection.resumes(stamp, now) {
+			r.machines = selection.stamp(now)
+			for _, n := range r.nodes {
+				r.machines += " " + s.machineOf(n)
+			}
 		}
 		return false
 	}
@@ -82,11 +86,12 @@ func (r *Replacement) goOn(s *survey, selection Selection, now time.Time) bool {
 	chosen := node.Names(r.nodes)
 	r.machines, r.nodes = r.work.replacing, nil
 	for _, n := range s.nodes {
-		isTouched := isNoted(r.machines, n.Name) && (!n.isStored || !slices.Contains(earlier, s.machineOf(n.Node)))
-		isWhole := !s.isDown(n) && n.kube.ours("confirmed") != ""
+		isTouched := isNoted(r.machines, n.Name) && (!n.isStored || !slices.Contains(strings.Fields(r.machines), s.machineOf(n.Node)))
+		// A departure deletes the Node, so this mark is the new VM's. With no API, nothing counts as half-built.
+		isWhole := n.isStored && (s.apiErr != nil || n.kube.ours("confirmed") != "")
 		isChosen := slices.Contains(chosen, n.Name)
 		switch {
-		case isChosen && (!isTouched || selection.Outdated && isOutdated(s.Cluster, s.state, n.Node)),
+		case isChosen && (!isTouched || isOutdated(s.Cluster, s.state, n.Node)),
 			// --outdated no longer chooses one whose VM is new.
 			isTouched && !isWhole && (isChosen || !n.Skipped && !n.isInMaintenance()):
 			r.nodes = append(r.nodes, n.Node)
@@ -97,14 +102,15 @@ func (r *Replacement) goOn(s *survey, selection Selection, now time.Time) bool {
 
 func isNoted(note, name string) bool { return strings.Contains(note, " "+name+"=") }
 
+// machineOf takes the host key too, since a described MAC address outlasts a rebuild.
 func (s *survey) machineOf(n spec.Node) string {
-	vm := attributes[storedVM](s.state, s.vmAddress(n.Name))
-	return n.Name + "=" + cmp.Or(vm.MACAddress(), vm.ID)
+	vm, key := attributes[storedVM](s.state, s.vmAddress(n.Name)), attributes[struct{ ID string }](s.state, s.hostKeyAddress(n.Name))
+	return fmt.Sprintf("%s=%s/%.8s", n.Name, cmp.Or(vm.MACAddress(), vm.ID), key.ID)
 }
 
 // note goes through whichever controller serves. With none, the rebuild may be what brings one back.
 func (r *Replacement) note(ctx context.Context, machines string) error {
-	if len(r.work.serving) == 0 {
+	if r.machines == "" || len(r.work.serving) == 0 {
 		return nil
 	}
 	via := r.work.via(spec.Node{})
@@ -168,12 +174,16 @@ func (p *Project) Replace(ctx context.Context, r *Replacement) (int, error) {
 			return done, fmt.Errorf("%w\nStill to rebuild: %s", err, join(node.Names(r.nodes[done:])))
 		}
 	}
+	// The note outlasts this wait, or a rerun after a failed add-on would rebuild all again.
+	if len(r.nodes) == 0 || slices.ContainsFunc(r.Plan.Clusters, func(c *ClusterPlan) bool { return len(c.Addons) > 0 }) {
+		if err := p.AwaitAddons(ctx, r.Plan); err != nil {
+			return len(r.nodes), fmt.Errorf("%w\nThe nodes are rebuilt. Once the add-on is fixed, run: cdk3s apply", err)
+		}
+	}
 	if err := r.work.findControllers(ctx); err != nil {
 		return len(r.nodes), err
-	} else if err := r.note(ctx, ""); err != nil || !slices.ContainsFunc(r.Plan.Clusters, func(c *ClusterPlan) bool { return len(c.Addons) > 0 }) {
-		return len(r.nodes), err
 	}
-	return len(r.nodes), p.AwaitAddons(ctx, r.Plan)
+	return len(r.nodes), r.note(ctx, "")
 }
 
 // settling is how long the cluster gets to be whole again after a rebuild.

@@ -44,6 +44,7 @@ func TestTheGateOfAReplacement(t *testing.T) {
 func TestAReplacementGoesOnWhereItStopped(t *testing.T) {
 	const earlier, current = 8000, 9000
 	named, outdated := Selection{Names: []string{"controller2", "app1"}}, Selection{Outdated: true}
+	one := Selection{Names: []string{"controller2"}}
 	rebuilt := func(s *scene) { s.getsVM("controller2", "new", current) }
 	unjoined := func(s *scene) { rebuilt(s); s.nodes[1].facts, s.nodes[1].kube = facts{}, nil }
 	gone := func(s *scene) { s.losesVM("controller2") }
@@ -53,16 +54,22 @@ func TestAReplacementGoesOnWhereItStopped(t *testing.T) {
 		later         time.Duration
 		want          string
 	}{
-		"before any work":          {named, named, func(*scene) {}, 0, "controller2 app1"},
-		"after the first node":     {named, named, rebuilt, time.Hour, "app1"},
-		"after both":               {named, named, func(s *scene) { rebuilt(s); s.getsVM("app1", "new", current) }, 0, ""},
-		"with its VM deleted":      {named, named, gone, 0, "controller2 app1"},
-		"before it has joined":     {named, named, unjoined, 0, "controller2 app1"},
-		"outdated, VM deleted":     {outdated, outdated, gone, 0, "controller2 app1"},
-		"outdated, not joined":     {outdated, outdated, unjoined, 0, "controller2 app1"},
-		"outdated once more":       {outdated, outdated, func(s *scene) { s.getsVM("controller2", "new", earlier) }, 0, "controller2 app1"},
-		"another choice":           {outdated, named, rebuilt, 0, "controller2 app1"},
-		"the same one, days later": {named, named, rebuilt, 48 * time.Hour, "controller2 app1"},
+		"before any work":               {named, named, func(*scene) {}, 0, "controller2 app1"},
+		"after the first node":          {named, named, rebuilt, time.Hour, "app1"},
+		"after both":                    {named, named, func(s *scene) { rebuilt(s); s.getsVM("app1", "new", current) }, 0, ""},
+		"with its VM deleted":           {named, named, gone, 0, "controller2 app1"},
+		"before it has joined":          {named, named, unjoined, 0, "controller2 app1"},
+		"outdated, VM deleted":          {outdated, outdated, gone, 0, "controller2 app1"},
+		"outdated, not joined":          {outdated, outdated, unjoined, 0, "controller2 app1"},
+		"outdated once more":            {outdated, outdated, func(s *scene) { s.getsVM("controller2", "new", earlier) }, 0, "controller2 app1"},
+		"stopped since it was finished": {named, named, func(s *scene) { rebuilt(s); s.nodes[1].vm.Status, s.nodes[1].facts = "stopped", nil }, 0, "app1"},
+		"with its MAC address kept": {named, named, func(s *scene) {
+			s.getsVM("controller2", "a", current)
+			s.store(s.hostKeyAddress("controller2"), `{"id": "new"}`)
+		}, 0, "app1"},
+		"one node, asked for again": {one, one, rebuilt, 0, "controller2"},
+		"another choice":            {outdated, named, rebuilt, 0, "controller2 app1"},
+		"the same one, days later":  {named, named, rebuilt, 48 * time.Hour, "controller2 app1"},
 	} {
 		s, now := newScene(t), time.Date(2026, time.March, 1, 0, 0, 0, 0, time.UTC)
 		run := func(selection Selection, note string, at time.Time) *Replacement {
@@ -77,6 +84,16 @@ func TestAReplacementGoesOnWhereItStopped(t *testing.T) {
 		c.left(s)
 		if got := strings.Join(node.Names(run(c.second, note, now.Add(c.later)).nodes), " "); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestTheRepairOfOneNodeKeepsTheNoteOfALongerRun(t *testing.T) {
+	s, now := newScene(t), time.Date(2026, time.March, 1, 0, 0, 0, 0, time.UTC)
+	for age, writes := range map[time.Duration]bool{time.Hour: false, 48 * time.Hour: true} {
+		r := &Replacement{work: &Work{replacing: Selection{Pool: "app"}.stamp(now.Add(-age)) + " app1=old"}, nodes: []spec.Node{s.app().Node}}
+		if r.goOn(s.survey, Selection{Names: []string{"app1"}}, now); (r.machines != "") != writes {
+			t.Errorf("beside a note that is %s old: got the note %q", age, r.machines)
 		}
 	}
 }

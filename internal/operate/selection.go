@@ -22,6 +22,8 @@ type Selection struct {
 
 func (s Selection) isEmpty() bool { return s.arguments() == "" }
 
+func (s Selection) isOneNode() bool { return len(s.Names) == 1 && s.arguments() == s.Names[0] }
+
 // arguments are those of a command that makes this choice.
 func (s Selection) arguments() string {
 	words := slices.Sorted(slices.Values(s.Names))
@@ -58,7 +60,11 @@ func (s Selection) digest() string { return fmt.Sprintf("%.4x@", sha256.Sum256([
 
 // resumes reports whether a stamp is from a recent run with the same choice.
 func (s Selection) resumes(stamp string, now time.Time) bool {
-	seconds, isSame := strings.CutPrefix(stamp, s.digest())
+	return strings.HasPrefix(stamp, s.digest()) && isRecent(stamp, now)
+}
+
+func isRecent(stamp string, now time.Time) bool {
+	_, seconds, _ := strings.Cut(stamp, "@")
 	started, err := strconv.ParseInt(seconds, 10, 64)
-	return isSame && err == nil && now.Sub(time.Unix(started, 0)) < resumableFor
+	return err == nil && now.Sub(time.Unix(started, 0)) < resumableFor
 }
