@@ -52,7 +52,7 @@ func (s *survey) troubles(names []string) (troubles []error) {
 	}
 	for _, name := range names {
 		n := s.named(name)
-		if trouble := s.troubleOf(n); trouble != "" && !s.awaitsUsersCNI(n) {
+		if trouble := s.troubleOf(n); trouble != "" && !n.isReady() && !s.awaitsUsersCNI(n) {
 			troubles = append(troubles, errors.New(name+" "+trouble))
 		}
 	}

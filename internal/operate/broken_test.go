@@ -36,3 +36,9 @@ func TestWhatAnApplyDoesNotSucceedBeside(t *testing.T) {
 		expectText(t, name, s.troubles(s.notReady(c.skipped)), c.trouble)
 	}
 }
+
+func TestATwinThatStaysOffFailsNoApply(t *testing.T) {
+	s := newScene(t)
+	twinOf(s, "app1")
+	expectText(t, "troubles", s.troubles([]string{"app1"}), "")
+}

@@ -147,7 +147,7 @@ func (s *survey) troubleOf(n *sighting) string {
 	case s.isHostDown(n):
 		return "is on " + n.vm.Node + ", which is down; start that host, or see: cdk3s plan"
 	case len(s.census.Own[n.Name]) > 1:
-		return fmt.Sprintf("has twins: %s%s", s.census.Own[n.Name], apply)
+		return fmt.Sprintf("has twins: %s; cdk3s plan says what to do with each", s.census.Own[n.Name])
 	case n.vm != nil && n.vm.Status == "stopped":
 		return "is stopped" + apply
 	case n.showsOtherKey():
