@@ -75,6 +75,23 @@ func (f facts) certificateExpiry() time.Time {
 
 // inspect asks the nodes side by side. For each it gives the facts, or why there are none.
 func (c *Cluster) inspect(ctx context.Context, id string, nodes []spec.Node) (map[string]facts, map[string]error) {
+	return c.gather(ctx, id, nodes, fully)
+}
+
+// depth says how much a survey asks of the nodes.
+type depth bool
+
+const fully, briefly depth = false, true
+
+// stepFor needs no record of a worker to know it for ours, once the login has checked its host key.
+func (c *Cluster) stepFor(n spec.Node, how depth) scripts.Step {
+	if how == briefly && !n.IsController() && c.hostKeys[n.Address] != "" {
+		return scripts.Glimpse
+	}
+	return scripts.Inspect
+}
+
+func (c *Cluster) gather(ctx context.Context, id string, nodes []spec.Node, how depth) (map[string]facts, map[string]error) {
 	found, silent := map[string]facts{}, map[string]error{}
 	if len(nodes) == 0 {
 		return found, silent
@@ -90,7 +107,7 @@ func (c *Cluster) inspect(ctx context.Context, id string, nodes []spec.Node) (ma
 		group.Go(func() error {
 			output, err := "", wayErr
 			if err == nil {
-				output, err = way.glance(ctx, n.Address, c.script(scripts.Inspect, n, id, values{"vip": c.Description.Network.VIP}))
+				output, err = way.glance(ctx, n.Address, c.script(c.stepFor(n, how), n, id, values{"vip": c.Description.Network.VIP}))
 			}
 			mu.Lock()
 			defer mu.Unlock()

@@ -68,7 +68,7 @@ func (p *Project) Status(ctx context.Context, c *Cluster) (*Status, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := p.survey(ctx, c, state)
+	s := p.surveyAt(ctx, c, state, briefly)
 	status := s.status(time.Now())
 	if s.byKind["Namespace"][grantsNamespace] != nil {
 		grants, err := c.grants(ctx, s.via.Node)

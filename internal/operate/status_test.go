@@ -62,3 +62,12 @@ func TestAnUnreadableListIsNoEmptyCluster(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAWorkerWithACheckedKeyIsAskedBriefly(t *testing.T) {
+	s := newScene(t)
+	expectText(t, "with no key", s.stepFor(s.app().Node, briefly), "inspect")
+	s.hostKeys = hostKeys{s.app().Address: "key", s.nodes[0].Address: "key"}
+	expectText(t, "with one", s.stepFor(s.app().Node, briefly), "glimpse")
+	expectText(t, "for a plan", s.stepFor(s.app().Node, fully), "inspect")
+	expectText(t, "a controller", s.stepFor(s.nodes[0].Node, briefly), "inspect")
+}

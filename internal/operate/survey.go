@@ -22,6 +22,7 @@ type survey struct {
 	state *stored
 	id    string
 	nodes []*sighting
+	depth depth
 
 	// client is nil where there is no Proxmox, and with proxmoxErr.
 	client     *pveclient.Client
@@ -93,8 +94,12 @@ func (p *Project) subject(c *Cluster, state *stored) doctor.Subject {
 
 // survey asks Proxmox and the nodes side by side. What is silent costs a few seconds at most.
 func (p *Project) survey(ctx context.Context, c *Cluster, state *stored) *survey {
+	return p.surveyAt(ctx, c, state, fully)
+}
+
+func (p *Project) surveyAt(ctx context.Context, c *Cluster, state *stored, how depth) *survey {
 	c.trust(state)
-	s := &survey{Cluster: c, state: state, id: state.clusterID(c)}
+	s := &survey{Cluster: c, state: state, id: state.clusterID(c), depth: how}
 	for _, n := range c.Nodes {
 		s.nodes = append(s.nodes, &sighting{Node: n, isStored: state.has(s.storedAddress(n))})
 	}
@@ -174,7 +179,7 @@ func (s *survey) ask(ctx context.Context, role node.Role) (asked []*sighting) {
 			asked, nodes = append(asked, n), append(nodes, n.Node)
 		}
 	}
-	found, silent := s.inspect(ctx, s.id, nodes)
+	found, silent := s.gather(ctx, s.id, nodes, s.depth)
 	for _, n := range asked {
 		n.facts, n.silence = found[n.Name], silent[n.Name]
 		n.isOther = n.showsOtherKey() || n.facts != nil && !s.isOwnMachine(n)

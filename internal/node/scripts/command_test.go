@@ -117,6 +117,15 @@ func TestInspectChangesNothing(t *testing.T) {
 	s.expectChanges(s.succeeds(scripts.Inspect, "foreign true\n", "active \n", "serving \n"))
 }
 
+func TestAGlimpseSeesWhetherAWorkerRunsK3s(t *testing.T) {
+	t.Parallel()
+	s := worker(t)
+	s.succeeds(scripts.Install)
+	s.expectChanges(s.succeeds(scripts.Glimpse, "name "+app+"\n", "active true\n"))
+	s.Stop()
+	s.expectChanges(s.succeeds(scripts.Glimpse, "active \n"))
+}
+
 func TestAFileThatWasEditedByHandIsPutBack(t *testing.T) {
 	t.Parallel()
 	s := worker(t)

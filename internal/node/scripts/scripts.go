@@ -47,6 +47,7 @@ const (
 	Verify        Step = "verify"
 	Release       Step = "release"
 	Inspect       Step = "inspect"
+	Glimpse       Step = "glimpse"
 	Survey        Step = "survey"
 	TakeTurn      Step = "take-turn"
 	RenewTurn     Step = "renew-turn"
