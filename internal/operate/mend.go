@@ -45,6 +45,7 @@ func (r *repairs) refuse(format string, args ...any) {
 // findRepairs holds the state against the machines. The nodes in rebuilt get new VMs anyway.
 func (s *survey) findRepairs(ctx context.Context, rebuilt []string) *repairs {
 	r := &repairs{reasons: map[string]string{}}
+	hasHostDown := s.hasHostDown()
 	for _, n := range s.nodes {
 		isRebuilt := slices.Contains(rebuilt, n.Name)
 		switch {
@@ -65,9 +66,9 @@ func (s *survey) findRepairs(ctx context.Context, rebuilt []string) *repairs {
 		case !n.isStored:
 			s.clearLeftovers(ctx, r, n)
 		// With a host down there is no refresh, which would find these.
-		case s.hasHostDown() && n.vm == nil && n.facts == nil && !n.Skipped:
+		case hasHostDown && n.vm == nil && n.facts == nil && !n.Skipped:
 			r.forgotten, r.reasons[n.Name] = append(r.forgotten, s.storedAddress(n.Node)), "its VM is gone"
-		case s.hasHostDown() && n.vm != nil && n.vm.Status == "stopped" && !n.Skipped && !isRebuilt && len(s.census.Own[n.Name]) == 1:
+		case hasHostDown && n.vm != nil && n.vm.Status == "stopped" && !n.Skipped && !isRebuilt && len(s.census.Own[n.Name]) == 1:
 			r.stopped = append(r.stopped, n)
 		case !n.Skipped && !isRebuilt:
 			s.clearTwins(r, n)

@@ -54,7 +54,7 @@ func (p *Project) Work(ctx context.Context, c *Cluster) (w *Work, err error) {
 	}
 	// Without the Nodes, one in maintenance would look like any other.
 	if err := w.findControllers(ctx); err != nil {
-		return nil, fmt.Errorf("%w; nothing was changed, so run this again", cmp.Or(ctx.Err(), err))
+		return nil, fmt.Errorf("%w; run this again", cmp.Or(ctx.Err(), err))
 	}
 	return w, ctx.Err()
 }

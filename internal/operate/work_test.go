@@ -39,7 +39,7 @@ func TestRestartOfAGroup(t *testing.T) {
 		{name: "an unknown pool", args: list{"--pool", "ap"}, status: 1, says: "did you mean app?"},
 		{name: "a host that is down", args: list{"--host", "down"}, status: 1, says: `no host "down" is online`},
 		{name: "a host with no node", args: list{"--host", "pve2"}, says: "Nodes restarted: 0."},
-		{name: "not with the Nodes unread", args: list{"--pool", "app"}, nodes: "error", status: 1, says: "gave no list of the Nodes; nothing was changed"},
+		{name: "not with the Nodes unread", args: list{"--pool", "app"}, nodes: "error", status: 1, says: "gave no list of the Nodes; run this again"},
 		{name: "a node that a killed run has drained", nodes: marked("held", "true", "app1"), did: workers[2:3], says: "Nodes restarted: 1."},
 		{name: "no node in maintenance", args: list{"--pool", "app"}, nodes: marked("maintenance", "pve2", "app2"), did: workers[:3], says: "Nodes restarted: 1."},
 		{
