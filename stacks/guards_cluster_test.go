@@ -131,10 +131,10 @@ func secretCases() []guardCase {
 	return cases
 }
 
-const everyController = "This plan would replace or remove every controller"
+const everyController = "This plan would replace or remove every controller, and the cluster's data with them. Replace controllers one at a time; to replace the only one, first grow to three."
 
 func historyCases() []guardCase {
-	const wrongStep = "k3s.version v1.36.4+k3s1 goes back a minor version or skips one"
+	const wrongStep = "k3s.version v1.36.4+k3s1 goes back a minor version or skips one. Upgrade one minor version an apply"
 	const notAlone = "This plan would replace controller while another controller is replaced, added or removed"
 	fiveControllers := onTelmate.with("controllers: {count: 1", "controllers: {count: 5")
 	at := func(version string) variant { return onTelmate.with("v1.36.4", version) }

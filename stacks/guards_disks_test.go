@@ -69,7 +69,7 @@ func rememberedDiskCases() []guardCase {
 		{name: "release 1 held the same sizes", before: onTelmate, byHand: held("[30, 100]")},
 		{name: "release 1 held a larger disk", before: onTelmate, byHand: held("[31, 100]"), refused: []string{refusal + "31 + 100 GiB"}},
 		{name: "release 1 held a further disk", before: onTelmate, byHand: held("[30, 100, 5]"), refused: []string{"terraform state rm terraform_data.k3s_disk_sizes"}},
-		{name: "a smaller volume", before: data, after: onOpenStack, refused: []string{refusal + "30 + 101 GiB"}},
+		{name: "a smaller volume", before: data, after: onOpenStack, refused: []string{refusal + "30 + 101 GiB. Its disks were not changed. Set diskGiB and dataDisks back. For smaller disks, omit the node"}},
 		{name: "a larger volume", before: onOpenStack, after: data},
 	}
 }

@@ -158,6 +158,10 @@ func (p *Project) newNodesFirst(plan *Plan) (targets []string) {
 // HA manager that has just woken up knows no host yet.
 var passing = regexp.MustCompile(`(?i)cannot\s+resize\s+disks\s+while|got\s+lock\s+request\s+timeout|got\s+no\s+worker\s+upid|more\s+resources\s+than\s+available\s+nodes`)
 
+func willPass(failure *tfrun.Failure) bool {
+	return !slices.ContainsFunc(failure.Errors, func(d tfrun.Diagnostic) bool { return !passing.MatchString(d.String()) })
+}
+
 const attempts = 3
 
 // stage applies the saved plan, or else a new one for the targets.
@@ -181,7 +185,7 @@ func (p *Project) stage(ctx context.Context, plan *Plan, saved *tfrun.Plan, targ
 		if failed && len(failure.Errors) == 1 && strings.HasSuffix(failure.Errors[0].Address, "k3s_bucket") {
 			return unprovedBucket{p.explain(ctx, err, watch)}
 		}
-		if !failed || attempt == attempts || slices.ContainsFunc(failure.Errors, func(d tfrun.Diagnostic) bool { return !passing.MatchString(d.String()) }) {
+		if !failed || attempt == attempts || !willPass(failure) {
 			return p.explain(ctx, err, watch)
 		}
 		saved = nil

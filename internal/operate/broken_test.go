@@ -42,3 +42,21 @@ func TestATwinThatStaysOffFailsNoApply(t *testing.T) {
 	twinOf(s, "app1")
 	expectText(t, "troubles", s.troubles([]string{"app1"}), "")
 }
+
+func TestAnApplyWaitsOnlyForANodeThatRunsK3s(t *testing.T) {
+	for name, c := range map[string]struct {
+		arrange func(*scene)
+		want    bool
+	}{
+		"it runs, and is not Ready": {func(s *scene) { s.app().kube.Status.Conditions = nil }, true},
+		"it is Ready":               {func(*scene) {}, false},
+		"it is silent":              {func(s *scene) { s.app().kube.Status.Conditions, s.app().facts = nil, nil }, false},
+		"the user's CNI is missing": {func(s *scene) { s.app().kube.Status.Conditions, s.Description.Network.CNI = nil, "none" }, false},
+	} {
+		s := newScene(t)
+		c.arrange(s)
+		if got := s.mayRecover([]string{"app1"}); got != c.want {
+			t.Errorf("%s: got %t, want %t", name, got, c.want)
+		}
+	}
+}
