@@ -51,7 +51,14 @@ var workerRefusals = []refusal{
 	{
 		name: "turns are unreadable", step: scripts.Admit, from: changingWorker, says: "the Kubernetes API on ",
 		arrange: func(s *scene) { s.set("settings", "one"); s.node(app).Ready = false; s.Fail("get configmaps", 1) },
-		at:      []string{"own_turn: "},
+		at:      []string{"list_turns: "},
+	},
+	{
+		name: "turns become unreadable", step: scripts.Admit, from: changingWorker, says: "the Kubernetes API on ",
+		arrange: func(s *scene) {
+			s.giveTurn("k3s-app2", thisRun, "working")
+			s.Before("wait --for=delete", func() { s.Fail("get configmaps", 1) })
+		},
 	},
 	{
 		name: "a turn is garbled", step: scripts.Admit, from: changingWorker, says: "If no other apply is running",
@@ -84,7 +91,7 @@ var workerRefusals = []refusal{
 		changes: []string{records + "format", "node/" + app, dropIn("k3s-agent"), "systemctl daemon-reload"},
 	},
 	{
-		name: "install did not finish", step: scripts.Confirm, from: changingWorker, says: "the install step did not finish",
+		name: "install did not finish", step: scripts.Confirm, from: changingWorker, says: "did not answer on SSH within 60 s. To go on without this node, set operations.skip",
 		arrange: func(s *scene) { s.giveTurn(app, thisRun, "working") },
 		changes: []string{"configmap/"},
 	},

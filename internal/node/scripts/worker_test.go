@@ -81,3 +81,21 @@ func TestAWaitPollsQuicklyAtFirstAndThenOnceASecond(t *testing.T) {
 	s.run(scripts.Bootstrap)
 	expect(t, "the pauses", strings.Join(slices.Compact(pauses), " "), "0.1 0.7 1")
 }
+
+func TestANodeThatIsBackIsNotAskedAgain(t *testing.T) {
+	t.Parallel()
+	s := newWorker(t)
+	looks := 0
+	s.Before("get lease", func() { looks++ })
+	s.succeeds(scripts.Install, "Ready")
+	expect(t, "the looks at its lease", looks, 1)
+}
+
+func TestAWorkerThatDiesDuringItsDrainIsNotWaitedFor(t *testing.T) {
+	t.Parallel()
+	s := changingWorker(t)
+	s.node(app).Budget = true
+	s.Before("kubectl drain", func() { s.node(app).Ready = false })
+	s.succeeds(scripts.Admit, "draining", "not Ready, so its pods cannot be waited for")
+	expect(t, "unschedulable", s.node(app).Unschedulable, true)
+}

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -55,6 +56,8 @@ func (n *Node) kubectl(c call) reply {
 		return n.apply(Home + "/" + c.flag("-f"))
 	case verb == "drain":
 		return n.drain(c, kind)
+	case verb == "wait" && c.has("--for=delete") && kind == "configmap" && c.flag("-n") == "kube-system":
+		return n.awaitDeletion(c, name)
 	case kind == "configmap" && c.flag("-n") == "kube-system":
 		return n.changeConfigMap(c, verb, name)
 	case verb == "patch" && kind == "service":
@@ -125,6 +128,19 @@ func (n *Node) drain(c call, name string) reply {
 		return failed(1, "Cannot evict pod as it would violate the pod's disruption budget.")
 	}
 	return n.act("drain " + name)
+}
+
+// awaitDeletion takes its whole time-out, since nothing else happens during a call.
+func (n *Node) awaitDeletion(c call, name string) reply {
+	timeout, err := time.ParseDuration(c.flag("--timeout"))
+	switch {
+	case err != nil:
+		return n.unknown(c)
+	case n.Cluster.ConfigMaps[name] == nil:
+		return reply{}
+	}
+	n.now = n.now.Add(timeout)
+	return failed(1, "error: timed out waiting for the condition on configmaps/%s", name)
 }
 
 func (n *Node) changeConfigMap(c call, verb, name string) reply {

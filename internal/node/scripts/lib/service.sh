@@ -81,7 +81,8 @@ is_back() {
 # A node that joins may be turned away a few times. One that has run before
 # and now keeps exiting will not recover.
 is_back_or_crashing() {
-	is_back || { [ -f "$state/applied" ] && [ "$(systemctl show --value -p NRestarts "$unit")" -ge 2 ]; }
+	is_back && echo back && return
+	[ -f "$state/applied" ] && [ "$(systemctl show --value -p NRestarts "$unit")" -ge 2 ]
 }
 
 restart_service() {
@@ -92,7 +93,8 @@ restart_service() {
 	! is_rekeying || rm -f "$passwords"
 	started=$(date +%s%N)
 	systemctl start --no-block "$unit"
-	within "$ready_timeout" is_back_or_crashing && within 5 is_back
+	outcome=$(within "$ready_timeout" is_back_or_crashing) || return 1
+	[ "$outcome" = back ] || within 5 is_back
 }
 
 # Until the datastore has the new agent token, the next start would fail.

@@ -26,16 +26,29 @@ await_commands() {
 	within "$(value turn-timeout)" no_command_works || fail "not started, because a cdk3s restart, patch or maintenance is still running"
 }
 
-own_turn() {
+list_turns() {
 	held=$(within 60 turns) || fail "the Kubernetes API on $here does not answer"
-	printf '%s\n' "$held" | awk -v name="$hostname" -v run="$(value run)" '$2 == name && ($5 != "held" || $3 == run) { print $1 }'
+}
+
+own_held() { printf '%s\n' "$held" | awk -v name="$hostname" -v run="$(value run)" '$2 == name && ($5 != "held" || $3 == run) { print $1 }'; }
+is_taken() { case $held in *"cdk3s-$queue-$1 "*) ;; *) return 1 ;; esac }
+
+own_turn() {
+	list_turns
+	own_held
 }
 
 turn_data() { printf '{"node":"%s","run":"%s","since":"%s","state":"%s"}' "$hostname" "$(value run)" "$(date +%s)" "$1"; }
 
+# mark_own STATE fails if no turn in $held is this node's.
+mark_own() {
+	turn=$(own_held)
+	[ -n "$turn" ] && insist -n kube-system patch configmap "$turn" -p "{\"data\":$(turn_data "$1")}"
+}
+
 set_turn() {
-	turn=$(own_turn)
-	[ -z "$turn" ] || insist -n kube-system patch configmap "$turn" -p "{\"data\":$(turn_data "$1")}"
+	list_turns
+	mark_own "$1" || true
 }
 
 end_turn() {
@@ -72,27 +85,28 @@ create_turn() {
 try_turn() {
 	held=$(turns) || {
 		must_read_node "$hostname"
-		return 1
+		list_turns
 	}
+	# The answer to an earlier try may have been lost, or a killed apply's step got one.
+	! mark_own working || return 0
 	while read -r turn holder run since turn_state; do
 		[ -z "$turn" ] || review_turn "$turn" "$holder" "$run" "$since" "$turn_state" || return 1
 	done <<-HELD
 		$held
 	HELD
 	for slot in $(seq "$1"); do
-		case $held in *"cdk3s-$queue-$slot "*) continue ;; esac
-		create_turn "$slot" working && return
+		! is_taken "$slot" || continue
+		# After a lost answer, the next slot would be its second.
+		create_turn "$slot" working
+		return
 	done
 	return 1
 }
 
 # take_turn SLOTS waits until fewer than SLOTS nodes are being worked on.
 take_turn() {
-	turn=$(own_turn)
-	if [ -n "$turn" ]; then
-		set_turn working
-		return
-	fi
+	list_turns
+	! mark_own working || return 0
 	waiting_since=$(date +%s)
 	say "waiting for its turn"
 	# Only the head of the queue polls.
@@ -100,9 +114,9 @@ take_turn() {
 	flock 7
 	pauses=0
 	until try_turn "$1"; do
-		turn=$(own_turn)
-		[ -z "$turn" ] || break
 		pause
+		# One watch spares a dozen polls. It ends soon, as it sees no other slot and no failure.
+		! is_taken 1 || kube -n kube-system wait --for=delete configmap "cdk3s-$queue-1" --timeout=4s >/dev/null 2>&1 || true
 	done
 	exec 7>&-
 }
