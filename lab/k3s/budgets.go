@@ -52,8 +52,15 @@ func (s selector) matches(labels map[string]string) bool {
 }
 
 // syncBudgets plays the disruption controller, whose status decides evictions.
-func syncBudgets(ctx context.Context, api client, pods []pod) error {
-	budgets, err := list[budget](ctx, api, "/apis/policy/v1/poddisruptionbudgets")
+func syncBudgets(ctx context.Context, api client) error {
+	budgets, err := list[budget](ctx, api, budgetsPath)
+	if len(budgets) == 0 {
+		return err
+	}
+	pods, err := list[pod](ctx, api, podsPath)
+	if err != nil {
+		return err
+	}
 	for _, b := range budgets {
 		if status := b.statusFor(pods); status != b.Status {
 			path := "/apis/policy/v1/namespaces/" + b.Metadata.Namespace + "/poddisruptionbudgets/" + b.Metadata.Name + "/status"

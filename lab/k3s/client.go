@@ -100,17 +100,11 @@ func (c client) call(ctx context.Context, method, path, contentType string, in, 
 			return err
 		}
 	}
-	request, err := http.NewRequestWithContext(ctx, method, c.base+path, &body)
+	request, err := c.newRequest(ctx, method, path, &body)
 	if err != nil {
 		return err
 	}
 	request.Header.Set("Content-Type", contentType)
-	if c.user != "" {
-		request.SetBasicAuth(c.user, c.password)
-	}
-	if c.bearer != "" {
-		request.Header.Set("Authorization", "Bearer "+c.bearer)
-	}
 	answer, err := c.send(request)
 	if err != nil || out == nil {
 		return err
@@ -120,6 +114,20 @@ func (c client) call(ctx context.Context, method, path, contentType string, in, 
 		return nil
 	}
 	return json.Unmarshal(answer, out)
+}
+
+func (c client) newRequest(ctx context.Context, method, path string, body io.Reader) (*http.Request, error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.base+path, body)
+	if err != nil {
+		return nil, err
+	}
+	if c.user != "" {
+		request.SetBasicAuth(c.user, c.password)
+	}
+	if c.bearer != "" {
+		request.Header.Set("Authorization", "Bearer "+c.bearer)
+	}
+	return request, nil
 }
 
 func (c client) send(request *http.Request) ([]byte, error) {

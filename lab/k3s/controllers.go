@@ -13,39 +13,53 @@ import (
 const nodeGrace = 12 * time.Second
 
 // runControllers plays the controller manager and k3s's own controllers. They
-// poll, and only on etcd's leader, which spares an election of their own.
+// run only on etcd's leader, which spares an election of their own.
 func (s *server) runControllers(ctx context.Context) {
-	var loops sync.WaitGroup
-	onLeader := func(period time.Duration, what string, step func(context.Context) error) {
-		loops.Go(func() {
-			every(ctx, period, what, func(ctx context.Context) error {
-				if !s.leading.Load() {
-					return nil
-				}
-				return step(ctx)
-			})
-		})
-	}
+	const look = 500 * time.Millisecond
 	monitor := &nodeMonitor{api: s.api}
-	onLeader(1500*time.Millisecond, "Node controller", func(ctx context.Context) error {
-		// Pods come first, so that none seems orphaned because its Node is new.
-		pods, podsErr := list[pod](ctx, s.api, podsPath)
-		nodes, nodesErr := list[node](ctx, s.api, nodesPath)
-		if err := errors.Join(podsErr, nodesErr); err != nil {
-			return err
+	every(ctx, look, "Controllers", func(ctx context.Context) error {
+		if !s.leading.Load() {
+			return nil
 		}
-		return errors.Join(collectPasswords(ctx, s.api, nodes), s.removeMembers(ctx, nodes), monitor.sync(ctx, nodes),
-			collectPods(ctx, s.api, pods, nodes), syncBudgets(ctx, s.api, pods))
+		term, end := context.WithCancel(ctx)
+		var loops sync.WaitGroup
+		for _, controller := range s.controllers(monitor) {
+			loops.Go(func() { controller.run(term, s.api) })
+		}
+		for ctx.Err() == nil && s.leading.Load() {
+			time.Sleep(look)
+		}
+		end()
+		loops.Wait()
+		return nil
 	})
-	onLeader(4*time.Second, "Namespace controller", func(ctx context.Context) error { return syncNamespaces(ctx, s.api) })
-	onLeader(4*time.Second, "Service controller", s.syncServices)
+}
+
+func (s *server) controllers(monitor *nodeMonitor) []reconciler {
+	all := []reconciler{
+		{"Node lifecycle controller", []string{nodesPath}, 2 * time.Second, monitor.sync},
+		{"Node controller", []string{nodesPath}, 15 * time.Second, s.syncNodes},
+		{"Disruption controller", []string{podsPath, budgetsPath}, 15 * time.Second, func(ctx context.Context) error { return syncBudgets(ctx, s.api) }},
+		{"Namespace controller", []string{namespacesPath}, 15 * time.Second, func(ctx context.Context) error { return syncNamespaces(ctx, s.api) }},
+		{"Service controller", nil, 4 * time.Second, s.syncServices},
+	}
 	if !s.cfg.on("disable-helm-controller") {
-		onLeader(2*time.Second, "Helm controller", s.syncCharts)
+		all = append(all, reconciler{"Helm controller", nil, 2 * time.Second, s.syncCharts})
 	}
 	if s.mode != useSQLite {
-		onLeader(2*time.Second, "etcd status controller", s.reportVoters)
+		all = append(all, reconciler{"etcd status controller", []string{etcdNodesPath}, 3 * time.Second, s.reportVoters})
 	}
-	loops.Wait()
+	return all
+}
+
+func (s *server) syncNodes(ctx context.Context) error {
+	// Pods come first, so that none seems orphaned because its Node is new.
+	pods, podsErr := list[pod](ctx, s.api, podsPath)
+	nodes, nodesErr := list[node](ctx, s.api, nodesPath)
+	if err := errors.Join(podsErr, nodesErr); err != nil {
+		return err
+	}
+	return errors.Join(collectPasswords(ctx, s.api, nodes), s.removeMembers(ctx, nodes), collectPods(ctx, s.api, pods, nodes))
 }
 
 // nodeMonitor plays the node lifecycle controller.
@@ -60,12 +74,14 @@ type sighting struct {
 	at        time.Time
 }
 
-func (m *nodeMonitor) sync(ctx context.Context, nodes []node) error {
+func (m *nodeMonitor) sync(ctx context.Context) error {
 	type lease struct {
 		Metadata metadata
 		Spec     struct{ RenewTime string }
 	}
-	leases, err := list[lease](ctx, m.api, leasesPath)
+	nodes, nodesErr := list[node](ctx, m.api, nodesPath)
+	leases, leasesErr := list[lease](ctx, m.api, leasesPath)
+	err := errors.Join(nodesErr, leasesErr)
 	if err != nil {
 		return err
 	}
@@ -129,7 +145,7 @@ func collectPods(ctx context.Context, api client, pods []pod, nodes []node) (err
 
 // syncNamespaces gives each namespace its default account, and ends deleted ones.
 func syncNamespaces(ctx context.Context, api client) error {
-	namespaces, namespacesErr := list[named](ctx, api, "/api/v1/namespaces")
+	namespaces, namespacesErr := list[named](ctx, api, namespacesPath)
 	accounts, accountsErr := list[named](ctx, api, "/api/v1/serviceaccounts?fieldSelector=metadata.name=default")
 	err := errors.Join(namespacesErr, accountsErr)
 	if err != nil {

@@ -76,7 +76,7 @@ func (k *kubelet) run(ctx context.Context, registered func(context.Context) erro
 	if err != nil {
 		return err
 	}
-	go every(ctx, 2*time.Second, "Syncing pods", k.syncPods)
+	go reconciler{"Syncing pods", []string{k.ownPods()}, 10 * time.Second, k.syncPods}.run(ctx, k.api)
 	every(ctx, heartbeatPeriod, "Updating node status", k.heartbeat)
 	return context.Cause(ctx)
 }
@@ -181,8 +181,10 @@ func (k *kubelet) heartbeat(ctx context.Context) error {
 	return k.report(ctx)
 }
 
+func (k *kubelet) ownPods() string { return podsPath + "?fieldSelector=spec.nodeName=" + k.name }
+
 func (k *kubelet) syncPods(ctx context.Context) error {
-	pods, err := list[pod](ctx, k.api, podsPath+"?fieldSelector=spec.nodeName="+k.name)
+	pods, err := list[pod](ctx, k.api, k.ownPods())
 	for _, p := range pods {
 		switch finished := p.Status.Phase == "Succeeded" || p.Status.Phase == "Failed"; {
 		case p.Metadata.DeletionTimestamp != "":

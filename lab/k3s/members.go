@@ -119,7 +119,7 @@ func (s *server) removeMember(ctx context.Context, n node) error {
 }
 
 func (s *server) reportVoters(ctx context.Context) error {
-	nodes, nodesErr := list[node](ctx, s.api, nodesPath+"?labelSelector="+etcdLabel)
+	nodes, nodesErr := list[node](ctx, s.api, etcdNodesPath)
 	members, membersErr := s.db.members(ctx)
 	err := errors.Join(nodesErr, membersErr)
 	if err != nil {

@@ -8,9 +8,12 @@ import (
 // The parts of Kubernetes objects that the stand-in reads.
 
 const (
-	nodesPath  = "/api/v1/nodes"
-	podsPath   = "/api/v1/pods"
-	leasesPath = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
+	nodesPath      = "/api/v1/nodes"
+	podsPath       = "/api/v1/pods"
+	leasesPath     = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
+	budgetsPath    = "/apis/policy/v1/poddisruptionbudgets"
+	namespacesPath = "/api/v1/namespaces"
+	etcdNodesPath  = nodesPath + "?labelSelector=" + etcdLabel
 
 	controlPlaneLabel = "node-role.kubernetes.io/control-plane"
 	etcdLabel         = "node-role.kubernetes.io/etcd"

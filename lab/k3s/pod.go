@@ -92,7 +92,7 @@ func (s *server) syncKubeVIP(ctx context.Context) error {
 		if running.Revision == revision {
 			return nil
 		}
-		return syscall.Kill(running.PID, syscall.SIGTERM)
+		return cmp.Or(syscall.Kill(running.PID, syscall.SIGTERM), errAgain)
 	}
 	if set == nil {
 		return nil

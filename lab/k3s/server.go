@@ -99,7 +99,9 @@ func runServer(ctx context.Context, self *host) error {
 
 	loops.Go(func() { fail(s.runKubelet(ctx)) })
 	loops.Go(func() { s.runControllers(ctx) })
-	loops.Go(func() { every(ctx, 2*time.Second, "Syncing kube-vip's pod", s.syncKubeVIP) })
+	loops.Go(func() {
+		reconciler{"Syncing kube-vip's pod", []string{"/apis/apps/v1/daemonsets"}, 6 * time.Second, s.syncKubeVIP}.run(ctx, s.api)
+	})
 	loops.Go(func() { s.runManifests(ctx) })
 	loops.Go(func() { every(ctx, 2*time.Second, "Copying the bootstrap data", s.copyBootstrap) })
 	if schedule != nil && s.mode != useSQLite {
