@@ -220,6 +220,12 @@ func (g *Guest) stop(ctx context.Context, signal func(*run) error) error {
 // Remove kills the guest and deletes its root disk.
 func (g *Guest) Remove() error {
 	err := errors.Join(g.Kill(), unix.Unmount(g.Root(), unix.MNT_DETACH), unix.Unmount(g.path("disk"), unix.MNT_DETACH))
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	// A real clone and boot outlast the gateway's memory of an address's last holder.
+	for _, nic := range g.boot.NICs {
+		err = errors.Join(err, g.host.Network.Forget(nic.MAC))
+	}
 	if err != nil {
 		return err
 	}

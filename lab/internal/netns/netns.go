@@ -78,6 +78,21 @@ func (ns *Namespace) IP(lines ...string) error {
 	})
 }
 
+// Forget drops a MAC address from the ARP cache.
+func (ns *Namespace) Forget(mac string) error {
+	var table []byte
+	err := ns.Do(func() (err error) {
+		table, err = os.ReadFile("/proc/thread-self/net/arp")
+		return err
+	})
+	for line := range strings.Lines(string(table)) {
+		if fields := strings.Fields(line); strings.EqualFold(fields[3], mac) {
+			err = errors.Join(err, ns.IP("neighbour flush to "+fields[0]+" dev "+fields[5]))
+		}
+	}
+	return err
+}
+
 // Listen listens on a TCP address inside the namespace.
 func (ns *Namespace) Listen(address string) (listener net.Listener, err error) {
 	err = ns.Do(func() (err error) {
