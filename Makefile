@@ -1,6 +1,6 @@
 # RUN picks tests or benchmarks by name. PARALLEL is how many chains and short tests run at once.
 RUN ?= .
-PARALLEL ?= 5
+PARALLEL ?= 6
 # VERSION names the archives, and is what their cdk3s --version prints.
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64

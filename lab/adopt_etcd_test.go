@@ -14,7 +14,7 @@ var handMadeServers = []string{"controller-a", "controller-b", "controller-c"}
 
 // One cluster serves both scenarios, since controllers cost the most.
 func TestAdoptEtcdAndGrowToFive(t *testing.T) {
-	queue(t)
+	queueAt(t, middle)
 	c := newCluster(t, site.New(t, twoHosts()).WithAgent(), "bpg")
 	adoptEtcd(c)
 	loseTwoOfFive(c)

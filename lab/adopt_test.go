@@ -98,7 +98,7 @@ func (c *cluster) credentials(controller string) string {
 }
 
 func TestAdopt(t *testing.T) {
-	queue(t)
+	queueAt(t, middle)
 	onProviders(t, func(t *testing.T, provider string) {
 		c := newCluster(t, site.New(t, twoHosts()).WithAgent(), provider)
 		state := c.buildByHand("sqlite")

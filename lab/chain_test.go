@@ -16,72 +16,84 @@ type link struct {
 	run   func(c *cluster)
 }
 
-// chains take turns in no fixed order, so they should be about equally long.
-var chains = map[string][]link{
-	"rollout": {
+// A chain is the life of one cluster.
+type chain struct {
+	name  string
+	links []link
+}
+
+// chains start in this order: the longest first, so that none ends long after the rest.
+var chains = []chain{
+	{"grow", []link{
+		{"TestGrow", "{network: {vip: 192.0.2.10}, workers: {app: {count: 1, firstAddress: 192.0.2.20, labels: {tier: app}}}}", testGrow},
+		{"TestDeadNode", highlyAvailable, testDeadNode},
+	}},
+	{"rollout", []link{
 		{"TestResume", "", testResume},
 		{"TestReconfigure", labelledWorkers, testReconfigure},
 		{"TestResize", workerWithDisk, testResize},
-		{"TestHardware", "", testHardware},
-		{"TestFailedAddons", "controllers: {count: 1}", testFailedAddons},
-		{"TestPoolSubnet", "controllers: {count: 1}", testPoolSubnet},
-	},
-	"grow": {
-		{"TestGrow", "{network: {vip: 192.0.2.10}, workers: {app: {count: 1, firstAddress: 192.0.2.20, labels: {tier: app}}}}", testGrow},
-		{"TestReplaceController", highlyAvailable, testReplaceController},
-		{"TestAddons", "", testAddons},
-		{"TestBastion", "", testBastion},
-	},
-	"repair": {
-		{"TestDeadNode", highlyAvailable, testDeadNode},
-		{"TestDestroy", highlyAvailable, testDestroy},
-		{"TestAirGap", "", testAirGap},
-		{"TestSecrets", "", testSecrets},
-		{"TestLimitedKubeconfig", "{controllers: {count: 1}, workers: {app: {count: 1, firstAddress: 192.0.2.20}}}", testLimitedKubeconfig},
-		{"TestOS", "workers: {app: {count: 1, firstAddress: 192.0.2.20}}", testOS},
-		{"TestHostKeys", asLeft, testHostKeys},
-	},
-	"hands": {
+	}},
+	{"takeover", []link{
+		{"TestTakeover", "", testTakeover("638515a")},
+		{"TestUpgrade", threeOfEach, testUpgrade},
+		{"TestShrink", threeOfEach, testShrink},
+		{"TestUnsafeEdit", shrunk, testUnsafeEdit},
+		{"TestRemovePool", shrunk, testRemovePool},
+	}},
+	{"rebuild", []link{
+		{"TestDeployHA", "", testDeployHA},
+		{"TestReplaceController", twoPools, testReplaceController},
+		{"TestDestroy", twoPools, testDestroy},
+	}},
+	{"command", []link{
+		{"TestCommandDeploy", "", testCommandDeploy},
+		{"TestCommandUpgrade", asLeft, testCommandUpgrade},
+		{"TestMaintenance", asLeft, testMaintenance},
+	}},
+	{"repairs", []link{
+		{"TestCommandRepairs", "", testCommandRepairs},
+		{"TestCommandReplace", asLeft, testCommandReplace},
+	}},
+	{"kills", []link{
+		{"TestKillPrepare", "", testKillPrepare},
+		{"TestPlanGuards", "controllers: {count: 3}", testPlanGuards},
+		{"TestProtection", protected, testProtection},
+		{"TestDeadHost", "controllers: {count: 3}", testDeadHost},
+		{"TestCutOffDestroy", "controllers: {count: 3}", testCutOffDestroy},
+	}},
+	{"hands", []link{
 		{"TestWrongUser", "", testWrongUser},
 		{"TestSecondCluster", aloneWithVIP, testSecondCluster},
 		{"TestDiskSizes", aloneWithVIP, testDiskSizes},
 		{"TestDataDisks", "workers: {app: {count: 1, firstAddress: 192.0.2.20}}", testDataDisks},
 		{"TestStranger", twoWorkers, testStranger},
 		{"TestKillUpgrade", twoWorkers, testKillUpgrade},
-	},
-	"kills": {
-		{"TestKillPrepare", "", testKillPrepare},
-		{"TestPlanGuards", "controllers: {count: 3}", testPlanGuards},
-		{"TestProtection", protected, testProtection},
-		{"TestDeadHost", "controllers: {count: 3}", testDeadHost},
-		{"TestCutOffDestroy", "controllers: {count: 3}", testCutOffDestroy},
-		{"TestPlatform", "", testPlatform},
-	},
-	"command": {
-		{"TestCommandDeploy", "", testCommandDeploy},
-		{"TestCommandUpgrade", asLeft, testCommandUpgrade},
-		{"TestMaintenance", asLeft, testMaintenance},
-		{"TestCommandRepairs", "", testCommandRepairs},
-		{"TestCommandReplace", asLeft, testCommandReplace},
-	},
-	"leaks": {
+	}},
+	{"leaks", []link{
 		{"TestRotateTokens", "{controllers: {count: 3}, workers: {app: {count: 1, firstAddress: 192.0.2.20}}}", testRotateTokens},
 		{"TestRotateKey", asLeft, testRotateKey},
-		{"TestEncryptedState", "", testEncryptedState},
-	},
-	"takeover": {
-		{"TestTakeover", "", testTakeover("638515a")},
-		{"TestShrink", "{controllers: {count: 3}, workers: {app: {count: 3, firstAddress: 192.0.2.20}}}", testShrink},
-		{"TestUnsafeEdit", shrunk, testUnsafeEdit},
-		{"TestRemovePool", shrunk, testRemovePool},
-		{"TestDeployHA", "", testDeployHA},
-	},
-	"upgrade": {
-		{"TestUpgrade", "{controllers: {count: 3}, workers: {app: {count: 3, firstAddress: 192.0.2.20}}}", testUpgrade},
-		{"TestRestore", "", testRestore},
+	}},
+	{"restore", []link{{"TestRestore", "", testRestore}}},
+	{"access", []link{
+		{"TestSecrets", "", testSecrets},
+		{"TestLimitedKubeconfig", "{controllers: {count: 1}, workers: {app: {count: 1, firstAddress: 192.0.2.20}}}", testLimitedKubeconfig},
+		{"TestOS", "workers: {app: {count: 1, firstAddress: 192.0.2.20}}", testOS},
+		{"TestHostKeys", asLeft, testHostKeys},
+	}},
+	{"hardware", []link{
+		{"TestHardware", "", testHardware},
+		{"TestFailedAddons", "controllers: {count: 1}", testFailedAddons},
+		{"TestPoolSubnet", "controllers: {count: 1}", testPoolSubnet},
+	}},
+	{"network", []link{
 		{"TestOwnNetwork", "", testOwnNetwork},
 		{"TestLoadBalancerRange", "workers: {app: {count: 1, firstAddress: 192.0.2.20}}", testLoadBalancerRange},
-	},
+	}},
+	{"platform", []link{{"TestPlatform", "", testPlatform}}},
+	{"bastion", []link{{"TestBastion", "", testBastion}}},
+	{"addons", []link{{"TestAddons", "", testAddons}}},
+	{"airgap", []link{{"TestAirGap", "", testAirGap}}},
+	{"encryption", []link{{"TestEncryptedState", "", testEncryptedState}}},
 }
 
 const (
@@ -94,6 +106,10 @@ const (
   nodes: {app1: {dataDisks: [{sizeGiB: 1, mount: /srv/data}]}}}}}`
 	highlyAvailable = `{network: {vip: 192.0.2.10}, controllers: {count: 3},
   workers: {app: {count: 2, firstAddress: 192.0.2.20, labels: {tier: app}}, batch: null}}`
+	twoPools = `{network: {vip: 192.0.2.10}, controllers: {count: 3, taints: ["node-role.kubernetes.io/control-plane:NoSchedule"]},
+  workers: {app: {count: 2, omit: [app1], firstAddress: 192.0.2.20, labels: {tier: app}},
+    storage: {count: 1, firstAddress: 192.0.2.40, labels: {node-role.kubernetes.io/storage: "true"}, taints: ["dedicated=storage:NoSchedule"]}}}`
+	threeOfEach  = "{controllers: {count: 3}, workers: {app: {count: 3, firstAddress: 192.0.2.20}}}"
 	aloneWithVIP = "{network: {vip: 192.0.2.10}, proxmox: {storage: local-zfs}}"
 	protected    = "{controllers: {count: 3}, proxmox: {protectControllers: true}}"
 	twoWorkers   = "workers: {app: {count: 2, firstAddress: 192.0.2.20}}"
@@ -102,11 +118,10 @@ const (
 
 func TestChains(t *testing.T) {
 	t.Parallel()
-	for name, links := range chains {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			takeTurn(t)
-			onProviders(t, func(t *testing.T, provider string) { runChain(t, provider, links) })
+	for place, chain := range chains {
+		t.Run(chain.name, func(t *testing.T) {
+			queueAt(t, place)
+			onProviders(t, func(t *testing.T, provider string) { runChain(t, provider, chain.links) })
 		})
 	}
 }

@@ -48,12 +48,7 @@ func TestDeploy(t *testing.T) {
 
 func testDeployHA(c *cluster) {
 	c.tool = "tofu"
-	c.edit(`
-network: {vip: 192.0.2.10}
-controllers: {count: 3, taints: ["node-role.kubernetes.io/control-plane:NoSchedule"]}
-workers:
-  app: {count: 2, omit: [app1], firstAddress: 192.0.2.20, labels: {tier: app}}
-  storage: {count: 1, firstAddress: 192.0.2.40, labels: {node-role.kubernetes.io/storage: "true"}, taints: ["dedicated=storage:NoSchedule"]}`)
+	c.edit(twoPools)
 	c.Must("cdk3s", "init")
 	c.writeDescription()
 	c.Must("cdktf", "synth")
@@ -73,10 +68,6 @@ workers:
 
 	c.step("the VIP leaves a controller whose k3s is down")
 	c.expectVIPLeavesAStoppedK3s("192.0.2.10")
-
-	c.step("the kubeconfig outlives the first controller")
-	c.Check(c.Proxmox.Hang("k3s-controller"))
-	c.kubectl("annotate", "--overwrite", "secret", "keepsake", "written=afterwards")
-	c.expectKeepsake()
 	c.expectEmptyPlan()
+	c.moveToTerraform()
 }

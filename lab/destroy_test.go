@@ -17,12 +17,12 @@ func testDestroy(c *cluster) {
 	c.step("destroy -target takes one VM only, and the next apply clears what it left")
 	c.Must(c.command("destroy", "-target="+c.vmAddress("controller"))...)
 	c.apply()
-	c.expectWhole("controller", "controller2", "controller3", "app1", "app2")
+	c.expectWhole("controller", "controller2", "controller3", "app2", "storage1")
 	c.on("controller2", "test ! -e /var/lib/cdk3s/teardown")
 
 	c.step("a healthy cluster goes without a drain, whatever its budgets")
-	c.runPods("app1")
-	c.protectPod("app1")
+	c.runPods("storage1")
+	c.protectPod("storage1")
 	heal := c.Proxmox.Fail(pve.Fault{Call: "delete", VM: "k3s-app2"})
 	if output := c.fails("destroy"); strings.Contains(output, "draining") {
 		c.t.Fatalf("a node was drained:\n%s", output)

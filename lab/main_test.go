@@ -33,13 +33,15 @@ func TestMain(m *testing.M) {
 
 // queue is t.Parallel for a short test. It lets the chains go first, since one
 // that started late would end long after the rest.
-func queue(t *testing.T) {
-	t.Parallel()
-	time.Sleep(time.Second)
-	takeTurn(t)
-}
+func queue(t *testing.T) { queueAt(t, len(chains)) }
 
-func takeTurn(t *testing.T) {
+// middle is the place of a test that is as long as a middling chain.
+const middle = 10
+
+// queueAt waits for a turn. A lower place gets in line earlier.
+func queueAt(t *testing.T, place int) {
+	t.Parallel()
+	time.Sleep(time.Duration(place) * 50 * time.Millisecond)
 	turns <- struct{}{}
 	t.Cleanup(func() { <-turns })
 }

@@ -82,7 +82,7 @@ func (c cloudCluster) expectNothingLeft() {
 }
 
 func TestOpenStack(t *testing.T) {
-	queue(t)
+	queueAt(t, middle)
 	c := newCloudCluster(t)
 	c.edit(`
 openstack: {floatingIP: {network: public}, volumeType: fast, tags: [lab]}

@@ -26,8 +26,8 @@ func testUnsafeEdit(c *cluster) {
 		"ssh.user cannot change from debian to admin", "build a second cluster")
 
 	c.step("a version step, and the only controller")
-	c.trying("k3s: {version: v1.38.0+k3s1}", func() {
-		c.expectText(c.fails("apply", c.replace("controller")), "v1.38.0+k3s1 goes back a minor version or skips one", "would replace or remove every controller")
+	c.trying("k3s: {version: v1.39.0+k3s1}", func() {
+		c.expectText(c.fails("apply", c.replace("controller")), "v1.39.0+k3s1 goes back a minor version or skips one", "would replace or remove every controller")
 	})
 
 	c.step("an apply with lost state changes nothing on the live nodes")

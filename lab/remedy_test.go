@@ -46,11 +46,19 @@ func (c *cluster) state(args ...string) string {
 	return c.Must(append([]string{c.tool, "-chdir=cdktf.out/stacks/" + c.name(), "state"}, args...)...).Stdout
 }
 
-// moveToOpenTofu is for good: Terraform cannot read the state afterwards.
+// moveToOpenTofu changes the providers' names in the state, which Terraform then cannot use.
 func (c *cluster) moveToOpenTofu() {
 	c.t.Helper()
 	if c.tool != "tofu" {
 		c.tool, c.initialized = "tofu", false
 		c.initialize()
 	}
+}
+
+// moveToTerraform needs a local state.
+func (c *cluster) moveToTerraform() {
+	c.t.Helper()
+	c.Write(c.stateFile(), strings.ReplaceAll(c.Read(c.stateFile()), "registry.opentofu.org/", "registry.terraform.io/"))
+	c.tool, c.initialized = "terraform", false
+	c.initialize()
 }

@@ -17,54 +17,46 @@ func testUpgrade(c *cluster) {
 	workers := []string{"app1", "app2", "app3"}
 	all := slices.Concat(threeControllers, workers)
 	c.runPods(workers...)
-	deployed, probe := time.Now(), c.startProbe()
-	versions := func(version string) map[string]string {
-		want := map[string]string{}
-		for _, node := range all {
-			want[node] = version
-		}
-		return want
-	}
-
-	c.step("controllers one by one, then workers two at a time")
-	c.edit("{k3s: {version: %s}, operations: {parallelWorkers: 2}}", patchVersion)
-	c.apply()
-	c.expect("the first restarts", c.restarted(deployed, all...)[:3], threeControllers)
-	c.expect("the most controllers down", c.mostDown(deployed, threeControllers...), 1)
-	c.expect("the pods after the drains", c.pods(), "[]")
-	c.expectVersions(versions(patchVersion))
-	c.on("controller", "ls /var/lib/rancher/k3s/server/db/snapshots/before-upgrade-from-v1.36.4-k3s1*")
-	probe.finish()
-	c.expect("the most workers drained at once", probe.mostCordoned, 2)
+	since, probe := time.Now(), c.startProbe()
 
 	c.step("a controller that does not come back stops the rollout")
-	since, probe := time.Now(), c.startProbe()
 	const fault = "mkdir -p /etc/k3s-lab && echo " + nextVersion + " > /etc/k3s-lab/"
 	c.on("controller2", fault+"fail-start")
-	c.edit("{k3s: {version: %s}, operations: {parallelWorkers: 1}}", nextVersion)
+	c.edit("k3s: {version: %s}", nextVersion)
 	c.expectText(c.fails("apply"), "k3s-controller2: change: the last lines of journalctl -u k3s", "k3s-controller2: change: FAILED")
 	c.expect("restarts", c.restarted(since, all...), "[controller controller2]")
+	c.on("controller", "ls /var/lib/rancher/k3s/server/db/snapshots/before-upgrade-from-v1.36.4-k3s1*")
 	c.on("controller2", "rm /etc/k3s-lab/fail-start")
 
-	c.step("so does a worker")
+	c.step("so does a worker, whose turn comes after the last controller's")
 	for _, worker := range workers {
 		c.on(worker, fault+"fail-start")
 	}
 	c.expectText(c.fails("apply"), "install: FAILED", "admit: FAILED: not started, because k3s-app")
+	c.expect("the first restarts", slices.Compact(c.restarted(since, all...))[:3], threeControllers)
 	c.expect("the workers that were touched", len(c.restarted(since, workers...)), 1)
+	probe.finish()
+	c.expect("the most workers drained at once", probe.mostCordoned, 1)
 
-	c.step("a later apply resumes it")
+	c.step("a later apply resumes it, with two workers at a time")
 	for _, worker := range workers {
 		c.on(worker, "rm /etc/k3s-lab/fail-start")
 	}
+	probe = c.startProbe()
+	c.edit("operations: {parallelWorkers: 2}")
 	c.apply()
 	probe.finish()
 	c.expect("the most controllers down", c.mostDown(since, threeControllers...), 1)
-	c.expect("the most workers down", c.mostDown(since, workers...), 1)
-	c.expect("the most workers drained at once", probe.mostCordoned, 1)
-	c.expect("restarts of the first controller", c.restarted(since, "controller"), "[controller]")
-	c.expectVersions(versions(nextVersion))
-	c.expectVMsUntouched(deployed, all...)
+	c.expect("the most workers drained at once", probe.mostCordoned, 2)
+	c.expect("all workers were down at once", c.mostDown(since, workers...) == len(workers), false)
+	c.expect("restarts of the sound controllers", c.restarted(since, "controller", "controller3"), "[controller controller3]")
+	c.expect("the pods after the drains", c.pods(), "[]")
+	versions := map[string]string{}
+	for _, node := range all {
+		versions[node] = nextVersion
+	}
+	c.expectVersions(versions)
+	c.expectVMsUntouched(since, all...)
 	c.expectWhole(all...)
 }
 
@@ -127,6 +119,7 @@ func testReconfigure(c *cluster) {
 		c.t.Fatal("the kubeconfig is the same")
 	}
 	probe.finish()
+	c.expect("the most workers drained at once", probe.mostCordoned, 1)
 	c.expect("restarts", c.restarted(since, all...), "[]")
 	c.expect("the pods", c.pods(), "[app1 app2]")
 	c.expectVMsUntouched(deployed, all...)

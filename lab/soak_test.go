@@ -42,8 +42,7 @@ func TestSoak(t *testing.T) {
 			t.Fatalf("-seeds: %v", err)
 		}
 		t.Run(text, func(t *testing.T) {
-			t.Parallel()
-			takeTurn(t)
+			queueAt(t, 0)
 			s := newSoak(t, seed)
 			for number := 1; number <= *soakSteps; number++ {
 				s.takeStep(number)

@@ -30,7 +30,6 @@ func (c *cluster) deployRelease(release string) {
 	c.leaveKeepsake()
 }
 
-// testTakeover leaves the scaling in to testShrink, which follows it in its chain.
 func testTakeover(release string) func(*cluster) {
 	return func(c *cluster) {
 		all := slices.Concat(threeControllers, []string{"app1", "app2", "app3"})
@@ -84,5 +83,14 @@ func testTakeover(release string) func(*cluster) {
 			c.expect("the rack and the tier of "+name, []string{node.Metadata.Labels["rack"], node.Metadata.Labels["tier"]}, "[r1 ]")
 		}
 		expectUnchanged()
+
+		c.step("a worker and a controller of the release leave")
+		staying := []string{"controller", "controller2", "app1", "app2"}
+		c.runPods("app3", "controller3")
+		c.edit("{controllers: {count: 2}, workers: {app: {count: 2}}}")
+		c.expectText(c.apply(), "evicting pod default/app3", "evicting pod default/controller3", "k3s-controller3: wipe: stopping and wiping k3s")
+		c.expect("the VMs", len(c.Proxmox.VMs()), len(staying))
+		c.expect("restarts", c.restarted(since, staying...), "[]")
+		c.expectWhole(staying...)
 	}
 }
