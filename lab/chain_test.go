@@ -113,7 +113,7 @@ const (
 	aloneWithVIP = "{network: {vip: 192.0.2.10}, proxmox: {storage: local-zfs}}"
 	protected    = "{controllers: {count: 3}, proxmox: {protectControllers: true}}"
 	twoWorkers   = "workers: {app: {count: 2, firstAddress: 192.0.2.20}}"
-	shrunk       = "workers: {app: {count: 3, omit: [app2], firstAddress: 192.0.2.20, dataDisks: [{sizeGiB: 1, mount: /srv/data}]}}"
+	shrunk       = "workers: {app: {count: 3, omit: [app2], firstAddress: 192.0.2.20}}"
 )
 
 func TestChains(t *testing.T) {
