@@ -91,7 +91,9 @@ var workerRefusals = []refusal{
 		changes: []string{records + "format", "node/" + app, dropIn("k3s-agent"), "systemctl daemon-reload"},
 	},
 	{
-		name: "install did not finish", step: scripts.Confirm, from: changingWorker, says: "did not answer on SSH within 60 s. To go on without this node, set operations.skip",
+		name: "install did not finish", step: scripts.Confirm, from: changingWorker,
+		says: "the install step did not finish; its lines above say why. If there are none, " + appAddress +
+			" did not answer on SSH within 60 s. To go on without this node, set operations.skip",
 		arrange: func(s *scene) { s.giveTurn(app, thisRun, "working") },
 		changes: []string{"configmap/"},
 	},
