@@ -24,7 +24,7 @@ conda() {
 install_conda() {
 	conda "$1/env" terraform=1.15.5 opentofu=1.11.5 \
 		terraform-provider-random=3.7.2 terraform-provider-tls=4.3.0 terraform-provider-google=7.33.0 \
-		kubernetes-server=1.34.3 kubernetes-client=1.34.3 golangci-lint=2.12.2 shellcheck=0.11.0
+		kubernetes-server=1.34.3 golangci-lint=2.12.2 shellcheck=0.11.0
 }
 
 install_cdktf() {
@@ -33,6 +33,10 @@ install_cdktf() {
 
 install_apidiff() {
 	GOBIN=$1 go install golang.org/x/exp/cmd/apidiff@v0.0.0-20261121134650-e1094eeca1b5
+}
+
+install_kubectl() {
+	CGO_ENABLED=0 go -C "$lab/kubectl" build -trimpath -ldflags='-s -w' -o "$1/" k8s.io/kubernetes/cmd/kubectl
 }
 
 # build_provider DIR SOURCE MODULE builds the version that providers/go.mod pins.
@@ -110,10 +114,11 @@ link_mirror() {
 
 link_programs() {
 	local name
-	for name in terraform tofu kubectl kube-apiserver golangci-lint shellcheck; do
+	for name in terraform tofu kube-apiserver golangci-lint shellcheck; do
 		link "../conda/env/bin/$name" "$tools/bin/$name"
 	done
 	link ../cdktf/node_modules/.bin/cdktf "$tools/bin/cdktf"
+	link ../kubectl/kubectl "$tools/bin/kubectl"
 	link ../apidiff/apidiff "$tools/bin/apidiff"
 }
 
@@ -133,6 +138,8 @@ jobs+=($!)
 part cdktf &
 jobs+=($!)
 part apidiff &
+jobs+=($!)
+part kubectl "$lab/kubectl/go.mod" &
 jobs+=($!)
 part providers "$lab/providers/go.mod" &
 jobs+=($!)

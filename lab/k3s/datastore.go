@@ -140,6 +140,9 @@ func (s *server) spawnEtcd(ctx context.Context, args []string) (err error) {
 	return err
 }
 
+// apiserverStore has no TLS, since kube-apiserver would shake hands once for each of its 60 resources.
+const apiserverStore = "http://" + loopback + ":" + etcdClientPort
+
 func (s *server) etcdArgs(dir, listen string) map[string]string {
 	tlsFile := func(name string) string { return filepath.Join(s.path("tls/etcd"), name) }
 	// As with k3s, other servers need no port but 2379 and 2380.
@@ -155,7 +158,7 @@ func (s *server) etcdArgs(dir, listen string) map[string]string {
 		"initial-advertise-peer-urls": s.peerURL(),
 		"advertise-client-urls":       httpsURL(s.addresses[0], etcdClientPort),
 		"listen-peer-urls":            httpsURL(listen, etcdPeerPort),
-		"listen-client-urls":          httpsURL(loopback, etcdClientPort),
+		"listen-client-urls":          apiserverStore,
 		"listen-client-http-urls":     gateways,
 		"client-cert-auth":            "true",
 		"trusted-ca-file":             tlsFile("server-ca.crt"),

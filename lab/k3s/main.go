@@ -24,16 +24,12 @@ const (
 
 func main() {
 	log.SetFlags(0)
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
-	err := run(ctx, os.Args)
-	interrupted := ctx.Err() != nil
-	stop()
-	if err != nil && !interrupted {
+	if err := run(os.Args); err != nil {
 		log.Fatalf("level=fatal msg=%q", err)
 	}
 }
 
-func run(ctx context.Context, argv []string) error {
+func run(argv []string) error {
 	stamp, err := release.ReadStamp("/proc/self/exe")
 	if err != nil {
 		return err
@@ -47,14 +43,24 @@ func run(ctx context.Context, argv []string) error {
 	if len(argv) < 2 {
 		return errors.New("usage: k3s server|agent|kubectl|etcd-snapshot|secrets-encrypt|lab-members|--version")
 	}
-	switch command, args := argv[1], argv[2:]; command {
+	if argv[1] == "kubectl" {
+		return kubectl(argv[2:])
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
+	defer stop()
+	if err := runCommand(ctx, stamp.Version, argv[1], argv[2:]); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+func runCommand(ctx context.Context, version, command string, args []string) error {
+	switch command {
 	case "--version", "-v":
-		fmt.Printf("k3s version %s (00000000)\ngo version %s\n", stamp.Version, runtime.Version())
+		fmt.Printf("k3s version %s (00000000)\ngo version %s\n", version, runtime.Version())
 		return nil
-	case "kubectl":
-		return kubectl(args)
 	case "server", "agent":
-		return runNode(ctx, command, stamp.Version, args)
+		return runNode(ctx, command, version, args)
 	case "etcd-snapshot":
 		return snapshotCommand(ctx, args)
 	case "secrets-encrypt":
@@ -74,8 +80,11 @@ func kubectl(args []string) error {
 			return err
 		}
 	}
-	// The scripts call it often, and this spares CPU time. A third of a start goes on
-	// the catalogue of help texts, of which the French one is nearly empty.
+	// The scripts call it often, and this spares CPU time. It would search the path for plugins,
+	// and a third of a start goes on the catalogue of help texts, of which the French one is nearly empty.
+	if err := os.Unsetenv("PATH"); err != nil {
+		return err
+	}
 	frugal := append(os.Environ(), "GOGC=800", "GOMAXPROCS=1", "LC_ALL=fr_FR.UTF-8")
 	return syscall.Exec(filepath.Join(toolsDir, "kubectl"), append([]string{"kubectl"}, args...), frugal)
 }
