@@ -120,6 +120,7 @@ func TestAdopt(t *testing.T) {
 
 		c.step("so does the guessed version")
 		c.adopt(state)
+		c.expectSameSynthByCommand()
 		c.expectOnlyOurOwnPlanned(len(handMade) + 1)
 		c.expectText(c.fails("apply"), "Nothing was changed. Set k3s.version: "+handInstalledVersion)
 		c.expect("the nodes' files", c.footprint(), before)

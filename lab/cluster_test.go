@@ -1,7 +1,9 @@
 package lab
 
 import (
+	"encoding/json"
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -134,10 +136,20 @@ func (c *cluster) synth() {
 	c.t.Helper()
 	c.writeDescription()
 	if input := [2]string{c.Dir, c.describe()}; input != c.synthesized {
-		c.Must("cdk3s", "synth")
+		c.SynthInGo()
 		c.synthesized = input
 	}
 	c.initialize()
+}
+
+// expectSameSynthByCommand is for a state that is out of the ordinary, as cdk3s synth reads it.
+func (c *cluster) expectSameSynthByCommand() {
+	c.t.Helper()
+	c.synth()
+	inGo := c.Read(c.stackFile())
+	c.Check(os.Remove(c.Path(c.stackFile())))
+	c.Must("cdk3s", "synth")
+	c.expect("the command writes the Go program's stack", c.Read(c.stackFile()) == inGo, true)
 }
 
 var lockHashes = regexp.MustCompile(`hashes = \[[^\]]*\]`)
@@ -178,6 +190,15 @@ func (c *cluster) apply(args ...string) string {
 
 func (c *cluster) saveKubeconfig() {
 	c.t.Helper()
+	// Either file may be missing. Reading them is far quicker than a start of Terraform.
+	saved, _ := os.ReadFile(c.Path("kubeconfig"))
+	state, _ := os.ReadFile(c.Path(c.stateFile()))
+	var local struct {
+		Outputs struct{ Kubeconfig struct{ Value string } }
+	}
+	if len(saved) > 0 && json.Unmarshal(state, &local) == nil && local.Outputs.Kubeconfig.Value == string(saved) {
+		return
+	}
 	if kubeconfig := c.Run(c.command("output", "-raw", "kubeconfig")...); kubeconfig.Code == 0 {
 		c.Write("kubeconfig", kubeconfig.Stdout)
 	}

@@ -29,7 +29,7 @@ func (m *machines) edit(pairs ...string) {
 	m.t.Helper()
 	m.description = strings.NewReplacer(pairs...).Replace(m.description)
 	m.Write("cluster.yaml", m.description)
-	m.Must("cdk3s", "synth", "-o", "out")
+	m.SynthInGo()
 	type object = map[string]json.RawMessage
 	var whole struct {
 		Terraform struct {
@@ -40,7 +40,7 @@ func (m *machines) edit(pairs ...string) {
 		Moved            []json.RawMessage
 	}
 	name, _, _ := strings.Cut(m.description[strings.Index(m.description, "name: ")+len("name: "):], "\n")
-	m.Check(json.Unmarshal([]byte(m.Read("out/stacks/"+name+"/cdk.tf.json")), &whole))
+	m.Check(json.Unmarshal([]byte(m.Read("cdktf.out/stacks/"+name+"/cdk.tf.json")), &whole))
 	maps.DeleteFunc(whole.Resource, func(kind string, _ map[string]object) bool { return !strings.HasPrefix(kind, "proxmox_") })
 	for _, resources := range whole.Resource {
 		for _, resource := range resources {

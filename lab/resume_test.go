@@ -59,6 +59,7 @@ func testResume(c *cluster) {
 	c.step("the next apply finishes the job, and reaches the skipped node too")
 	c.Check(c.Proxmox.Silence("k3s-app2", false))
 	c.edit("operations: {skip: null}")
+	c.expectSameSynthByCommand()
 	if output := c.deploy(); strings.Contains(output, "starting a new cluster") {
 		c.t.Fatalf("a second cluster was started:\n%s", output)
 	}

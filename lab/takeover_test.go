@@ -63,7 +63,7 @@ func testTakeover(release string) func(*cluster) {
 		}
 
 		c.step("a refresh and an import work before the state has today's resources")
-		c.synth()
+		c.expectSameSynthByCommand()
 		c.Must(c.command("plan", "-refresh-only")...)
 		c.Write(filepath.Join(filepath.Dir(c.stackFile()), "mine.tf"), `resource "terraform_data" "mine" {}`)
 		c.Must(c.command("import", "terraform_data.mine", "any")...)

@@ -92,7 +92,7 @@ func (l *shared) build() error {
 
 // buildProduct runs when a test first calls cdk3s, directly or through cdktf.
 var buildProduct = sync.OnceValue(func() error {
-	return lab.goCommand(".", lab.goEnv, "build", "-ldflags=-s -w", "-o", lab.built+"/bin/cdk3s", ".")
+	return lab.goCommand(".", lab.goEnv, "build", "-ldflags=-s -w", "-o", lab.built+"/bin/", ".", "./internal/testing/synthesizer")
 })
 
 func (l *shared) load() (err error) {
