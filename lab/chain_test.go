@@ -92,7 +92,10 @@ var chains = []chain{
 	{"platform", []link{{"TestPlatform", "", testPlatform}}},
 	{"bastion", []link{{"TestBastion", "", testBastion}}},
 	{"addons", []link{{"TestAddons", "", testAddons}}},
-	{"airgap", []link{{"TestAirGap", "", testAirGap}}},
+	{"airgap", []link{
+		{"TestAirGap", "", testAirGap},
+		{"TestDestroyDead", "workers: {app: {count: 1, firstAddress: 192.0.2.20}}", testDestroyDead},
+	}},
 	{"encryption", []link{{"TestEncryptedState", "", testEncryptedState}}},
 }
 
@@ -105,7 +108,7 @@ const (
 	workerWithDisk = `{controllers: {count: 3}, workers: {app: {count: 2, firstAddress: 192.0.2.20,
   nodes: {app1: {dataDisks: [{sizeGiB: 1, mount: /srv/data}]}}}}}`
 	highlyAvailable = `{network: {vip: 192.0.2.10}, controllers: {count: 3},
-  workers: {app: {count: 2, firstAddress: 192.0.2.20, labels: {tier: app}}, batch: null}}`
+  workers: {app: {count: 2, firstAddress: 192.0.2.20, labels: {tier: app}}}}`
 	twoPools = `{network: {vip: 192.0.2.10}, controllers: {count: 3, taints: ["node-role.kubernetes.io/control-plane:NoSchedule"]},
   workers: {app: {count: 2, omit: [app1], firstAddress: 192.0.2.20, labels: {tier: app}},
     storage: {count: 1, firstAddress: 192.0.2.40, labels: {node-role.kubernetes.io/storage: "true"}, taints: ["dedicated=storage:NoSchedule"]}}}`

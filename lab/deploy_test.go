@@ -24,7 +24,7 @@ func (c *cluster) useDefaultDescription() {
 }
 
 func TestDeploy(t *testing.T) {
-	queue(t)
+	queueAt(t, middle)
 	onProviders(t, func(t *testing.T, provider string) {
 		c := newCluster(t, site.New(t, site.Options{}), provider)
 		c.useDefaultDescription()
@@ -49,13 +49,7 @@ func TestDeploy(t *testing.T) {
 func testDeployHA(c *cluster) {
 	c.tool = "tofu"
 	c.edit(twoPools)
-	c.Must("cdk3s", "init")
-	c.writeDescription()
-	c.Must("cdktf", "synth")
-	c.initialize()
-	c.Must(c.command("apply")...)
-	c.saveKubeconfig()
-	c.leaveKeepsake()
+	c.deploy()
 	c.expectCluster("controller", "controller2", "controller3", "app2", "storage1")
 
 	c.expect("the endpoint", c.output("api_endpoint"), "https://192.0.2.10:6443")

@@ -153,7 +153,7 @@ func TestEmbedHCLIsRefused(t *testing.T) {
 // TestEmbedGoExample applies the example whose resources wait for the cluster
 // and log in to it, from its own stack and from another.
 func TestEmbedGoExample(t *testing.T) {
-	queue(t)
+	queueAt(t, middle)
 	c := newCluster(t, site.New(t, site.Options{}), "bpg")
 	c.Must("go", "build", "-C", site.Repo(), "-ldflags=-s -w", "-o", c.Path("app"), "./examples/dependent")
 	c.Write("cdktf.json", `{"language": "go", "app": "./app"}`)

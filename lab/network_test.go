@@ -89,20 +89,32 @@ func testLoadBalancerRange(c *cluster) {
 // expectVIPLeavesAStoppedK3s stops k3s under the kube-vip that holds the VIP.
 func (c *cluster) expectVIPLeavesAStoppedK3s(vip string) {
 	c.t.Helper()
-	holders := func() []string {
-		return slices.DeleteFunc(slices.Clone(threeControllers), func(node string) bool {
-			return !strings.Contains(c.on(node, "ip -4 address"), " "+vip+"/")
-		})
-	}
-	before := holders()
+	before := c.holders(vip)
 	c.expect("the number of holders", len(before), 1)
 	c.on(before[0], "systemctl stop k3s")
 	c.expectKeepsake()
 	c.Eventually(time.Minute, func() error {
-		if now := holders(); len(now) != 1 || now[0] == before[0] {
+		if now := c.holders(vip); len(now) != 1 || now[0] == before[0] {
 			return fmt.Errorf("the VIP was on %s, and is on %v", before[0], now)
 		}
 		return nil
 	})
 	c.on(before[0], "systemctl start k3s")
+}
+
+// holders lists the controllers that have this address.
+func (c *cluster) holders(vip string) []string {
+	c.t.Helper()
+	return slices.DeleteFunc(slices.Clone(threeControllers), func(node string) bool {
+		return !strings.Contains(c.on(node, "ip -4 address"), " "+vip+"/")
+	})
+}
+
+// passVIPTo has each other holder give it up. Who takes it next is a race.
+func (c *cluster) passVIPTo(controller, vip string) {
+	c.t.Helper()
+	for tries := 0; tries < 8 && !slices.Contains(c.holders(vip), controller); tries++ {
+		c.expectVIPLeavesAStoppedK3s(vip)
+	}
+	c.expect("the holders of the VIP", c.holders(vip), []string{controller})
 }

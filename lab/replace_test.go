@@ -35,6 +35,7 @@ func testReplaceController(c *cluster) {
 func testDeadNode(c *cluster) {
 	all := []string{"controller", "controller2", "controller3", "app1", "app2"}
 	c.runPods("app1")
+	c.passVIPTo("controller", "192.0.2.10")
 	probe := c.startProbe()
 
 	c.step("a migrated VM causes no change")
@@ -42,8 +43,7 @@ func testDeadNode(c *cluster) {
 	c.Check(c.Proxmox.Migrate("k3s-app2", "pve1"))
 	c.expectEmptyPlan()
 
-	// This comes before any restart, while the cluster's founder still holds the VIP.
-	c.step("the kubeconfig outlives the first controller")
+	c.step("the kubeconfig outlives the first controller, which holds the VIP")
 	c.Check(c.Proxmox.Hang("k3s-controller"))
 	c.kubectl("annotate", "--overwrite", "secret", "keepsake", "written=afterwards")
 	c.expectKeepsake()

@@ -28,12 +28,12 @@ func testGrow(c *cluster) {
 	c.edit("k3s: {settings: null}")
 	grown := time.Now()
 
-	c.step("more workers, a new pool, and one controller to three")
-	c.edit("{controllers: {count: 3}, workers: {app: {count: 2}, batch: {count: 1, firstAddress: 192.0.2.30}}}")
+	c.step("a further worker, and one controller to three")
+	c.edit("{controllers: {count: 3}, workers: {app: {count: 2}}}")
 	probe := c.startProbe()
 	c.apply()
 	probe.finish()
-	c.expectWhole("controller", "controller2", "controller3", "app1", "app2", "batch1")
+	c.expectWhole("controller", "controller2", "controller3", "app1", "app2")
 	c.expectVMsUntouched(since, "controller", "app1")
 	c.expect("restarts", c.restarted(grown, "controller", "app1"), "[]")
 }
@@ -86,15 +86,18 @@ func (c *cluster) applyWhileVMsCannotStop() string {
 }
 
 func testRemovePool(c *cluster) {
+	since := time.Now()
+
+	c.step("new pools join side by side")
 	c.edit(`workers:
-  batch: {count: 4, firstAddress: 192.0.2.30}
+  batch: {count: 3, firstAddress: 192.0.2.30}
   old: {count: 1, firstAddress: 192.0.2.40}`)
 	untilFirstIsDone, _, _ := strings.Cut(c.apply(), "confirm: up to date")
 	if started := strings.Count(untilFirstIsDone, "install: downloading"); started < 3 {
-		c.t.Fatalf("only %d of 5 workers joined side by side", started)
+		c.t.Fatalf("only %d of 4 workers joined side by side", started)
 	}
 	c.runPods("app1", "batch1", "batch2", "batch3", "old1")
-	since, probe := time.Now(), c.startProbe()
+	probe := c.startProbe()
 
 	c.step("a whole pool goes")
 	c.edit("workers: {batch: null}")

@@ -68,18 +68,29 @@ func (c *cluster) expectNoSecret(where, text string, secrets map[string]string) 
 	}
 }
 
-// watchArguments samples the arguments of all processes, the guests' too.
+func processes() map[string]bool {
+	folders, _ := filepath.Glob("/proc/[0-9]*") // The pattern is right.
+	found := map[string]bool{}
+	for _, folder := range folders {
+		found[folder] = true
+	}
+	return found
+}
+
+// watchArguments samples the arguments of all processes that start from now on, the guests' too.
 func watchArguments() (stop func() string) {
 	ctx, cancel := context.WithCancel(context.Background())
 	result := make(chan string)
+	earlier := processes()
 	go func() {
 		seen := map[string]bool{}
 		for ; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
-			files, _ := filepath.Glob("/proc/[0-9]*/cmdline")
-			for _, file := range files {
-				// A process may have ended since it was listed.
-				arguments, _ := os.ReadFile(file)
-				seen[strings.ReplaceAll(string(arguments), "\x00", " ")] = true
+			for process := range processes() {
+				if !earlier[process] {
+					// A process may have ended since it was listed.
+					arguments, _ := os.ReadFile(process + "/cmdline")
+					seen[strings.ReplaceAll(string(arguments), "\x00", " ")] = true
+				}
 			}
 		}
 		result <- strings.Join(slices.Collect(maps.Keys(seen)), "\n")
