@@ -10,15 +10,20 @@ import (
 
 // heldByCommand is a step about the worker, while a command has just renewed its turn and keeps doing so.
 func heldByCommand(s *scene) {
-	s.Answer("queue=change", "cdk3s-change-1 "+second+" command 99999999999 held\n")
+	s.Answer("queue in (change)", "cdk3s-change-1@1 "+second+" command 99999999999 held\n")
 }
 
 var commandRefusals = []refusal{
 	{name: "another cluster", step: scripts.TakeTurn, from: changingWorker, says: "belongs to another cluster", arrange: func(s *scene) { s.set("cluster", "other") }, at: []string{"take-turn: [ -z \"$(value cluster)\" ]"}},
-	{name: "no API", step: scripts.TakeTurn, from: changingWorker, says: "does not answer", arrange: func(s *scene) { s.Fail("get configmaps", 1) }, at: []string{"take-turn: fail \"the Kubernetes API"}},
+	{name: "no API", step: scripts.TakeTurn, from: changingWorker, says: "has not answered for 20 s", arrange: func(s *scene) { s.Fail("get configmaps", 1) }, at: []string{"take-turn: within"}},
 	{name: "an apply is at work", step: scripts.TakeTurn, from: changingWorker, says: "an apply is working on", arrange: func(s *scene) { s.giveTurn(second, "apply", "working") }},
 	{name: "another command is", step: scripts.TakeTurn, from: changingWorker, says: "is still running", arrange: heldByCommand},
 	{name: "the turn has just gone", step: scripts.TakeTurn, from: changingWorker, says: "has just taken the turn", arrange: func(s *scene) { s.Fail("create", 1) }},
+	{name: "a command may be at work", step: scripts.Leave, from: leavingWorker, says: "does not answer", arrange: func(s *scene) { s.Fail("queue in (change)", 1) }, at: []string{"list_turns: "}},
+	{
+		name: "a command may be at work", step: scripts.Change, from: controller, says: "does not answer", at: []string{"list_turns: "},
+		arrange: func(s *scene) { s.Fail("queue in (change)", 1); s.describe("debug") },
+	},
 	{name: "a command is at work", step: scripts.Leave, from: leavingWorker, says: "is still running", arrange: heldByCommand},
 	{name: "a command is at work", step: scripts.Change, from: controller, says: "is still running", arrange: func(s *scene) { heldByCommand(s); s.describe("debug") }},
 	{

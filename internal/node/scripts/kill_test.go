@@ -178,7 +178,7 @@ func TestANodeIsConfirmedLast(t *testing.T) {
 		name, lastWork string
 	}{
 		scripts.Change:  {controller, first, "patch node"},
-		scripts.Confirm: {changingWorker, app, "delete configmap"},
+		scripts.Confirm: {changingWorker, app, "delete --raw"},
 	} {
 		t.Run(string(step), func(t *testing.T) {
 			t.Parallel()

@@ -172,13 +172,13 @@ var controllerRefusals = []refusal{
 	},
 	{
 		name: "both peers are down", step: scripts.Change, from: controller, says: "etcd's members cannot be read",
-		arrange: func(s *scene) { s.describe("debug"); s.down(secondAddress, thirdAddress) },
+		arrange: func(s *scene) { s.describe("debug"); s.losesPeersAfterTheTurns() },
 	},
 	{
 		name: "both peers are down, in JSON with spaces", step: scripts.Change, from: controller, says: "another controller is down",
 		arrange: func(s *scene) {
 			s.describe("debug")
-			s.down(secondAddress, thirdAddress)
+			s.losesPeersAfterTheTurns()
 			s.Answer("/db/info", spacedMembers)
 		},
 	},
@@ -237,4 +237,9 @@ var controllerRefusals = []refusal{
 		arrange: func(s *scene) { s.Remove("/usr/bin/curl") },
 		at:      []string{"|| exit 0"},
 	},
+}
+
+// losesPeersAfterTheTurns leaves it to the quorum check to notice.
+func (s *scene) losesPeersAfterTheTurns() {
+	s.Before("/db/info", func() { s.down(secondAddress, thirdAddress) })
 }

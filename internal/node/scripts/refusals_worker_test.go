@@ -61,6 +61,29 @@ var workerRefusals = []refusal{
 		},
 	},
 	{
+		name: "a turn cannot be made", step: scripts.Admit, from: changingWorker, says: "takes no change of a turn",
+		arrange: func(s *scene) { s.Fail("kube-system create", 1) },
+	},
+	{
+		name: "a leftover cannot be ended", step: scripts.Admit, from: changingWorker, says: "takes no change of a turn",
+		arrange: func(s *scene) { s.giveTurn(second, "earlier", "failed"); s.Fail("delete --raw", 1) },
+	},
+	{
+		name: "its own cannot be renewed", step: scripts.Admit, from: changingWorker, says: "cannot be changed",
+		arrange: func(s *scene) { s.giveTurn(app, "earlier", "failed"); s.Fail("patch configmap", 1) },
+	},
+	{
+		name: "a later apply has the node's turn", step: scripts.Admit, from: changingWorker, says: "a later apply has begun",
+		arrange: func(s *scene) {
+			s.giveTurn(second, thisRun, "working")
+			s.Before("wait --for=delete", onCall(1, func() {
+				s.Write("/run/cdk3s-change.run", "later")
+				s.giveTurn(app, "later", "working")
+			}))
+		},
+		changes: []string{"configmap/"},
+	},
+	{
 		name: "a turn is garbled", step: scripts.Admit, from: changingWorker, says: "If no other apply is running",
 		arrange: func(s *scene) { s.giveTurn("k3s-app2", "", "") },
 	},

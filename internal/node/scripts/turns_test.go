@@ -1,6 +1,7 @@
 package scripts_test
 
 import (
+	"cmp"
 	"testing"
 
 	"github.com/cdk3s/cdk3s/internal/node/scripts"
@@ -60,4 +61,76 @@ func TestAWorkerLetsAFailedOneResumeFirst(t *testing.T) {
 	s.Before("wait --for=delete", onCall(4, func() { clear(s.Cluster.ConfigMaps); isDone = true }))
 	s.succeeds(scripts.Admit, "draining")
 	expect(t, "the other was done first", isDone, true)
+}
+
+func (s *scene) turn() string {
+	if turn := s.Cluster.ConfigMaps["cdk3s-"+s.values["queue"]+"-1"]; turn != nil {
+		return turn.Data["node"] + " " + turn.Data["run"] + " " + turn.Data["state"]
+	}
+	return ""
+}
+
+// The next node's turn has the same name.
+func TestALostAnswerEndsNoOtherTurn(t *testing.T) {
+	for step, from := range map[scripts.Step]func(*testing.T) *scene{
+		scripts.EndTurn: changingWorker, scripts.Forget: leavingWorker, scripts.Verify: finished,
+	} {
+		t.Run(string(step), func(t *testing.T) {
+			t.Parallel()
+			s := from(t)
+			s.set("queue", cmp.Or(s.values["queue"], "change"))
+			s.giveTurn(s.values["hostname"], thisRun, "working")
+			s.Before("get configmaps", onCall(1, func() {
+				s.Before("delete", onCall(1, func() { s.giveTurn(second, "command", "held") }))
+				s.FailOnce("delete", 1)
+			}))
+			s.succeeds(step)
+			expect(t, "the turn", s.turn(), second+" command held")
+		})
+	}
+}
+
+func TestALeftoverThatAnotherNodeHasReplacedIsNotResumed(t *testing.T) {
+	t.Parallel()
+	s := changingWorker(t)
+	s.giveTurn(app, "earlier", "failed")
+	waited := false
+	s.Before("patch configmap", onCall(1, func() { s.giveTurn(second, thisRun, "working") }))
+	s.Before("wait --for=delete", onCall(1, func() {
+		waited = s.turn() == second+" "+thisRun+" working"
+		clear(s.Cluster.ConfigMaps)
+	}))
+	s.succeeds(scripts.Admit, "draining")
+	expect(t, "it waited for the other's turn", waited, true)
+}
+
+func TestALeftoverThatItsNodeHasResumedIsNotEnded(t *testing.T) {
+	t.Parallel()
+	s := changingWorker(t)
+	s.giveTurn(second, "earlier", "failed")
+	waited := false
+	s.Before("get node "+second, onCall(1, func() { s.giveTurn(second, thisRun, "working") }))
+	s.Before("wait --for=delete", onCall(1, func() {
+		waited = s.turn() == second+" "+thisRun+" working"
+		clear(s.Cluster.ConfigMaps)
+	}))
+	s.succeeds(scripts.Admit, "draining")
+	expect(t, "it waited for the other's turn", waited, true)
+}
+
+func TestACommandFindsTheTurnWhoseAnswerWasLost(t *testing.T) {
+	t.Parallel()
+	s := changingWorker(t)
+	s.Before("kube-system create", func() { s.giveTurn(app, thisRun, "held") })
+	s.succeeds(scripts.TakeTurn)
+}
+
+func TestAFailedListEndsNoWaitForACommand(t *testing.T) {
+	t.Parallel()
+	s := leavingWorker(t)
+	s.set("queue", "change")
+	s.giveTurn(second, "command", "held")
+	s.set("queue", "leave")
+	s.FailOnce("queue in (change)", 1)
+	s.succeeds(scripts.Leave, "waiting for a cdk3s restart")
 }

@@ -3,6 +3,7 @@ package fakenode
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 )
 
@@ -26,6 +27,8 @@ type Cluster struct {
 	// NoCNI keeps an agent's Node from being Ready. Its network policy controller
 	// then waits, and so the agent never tells systemd that it has started.
 	NoCNI bool
+
+	revision int
 }
 
 // Server is the state of a port 6443.
@@ -69,7 +72,21 @@ type KubeNode struct {
 }
 
 // ConfigMap is a ConfigMap of the API.
-type ConfigMap struct{ Labels, Data map[string]string }
+type ConfigMap struct {
+	Labels, Data map[string]string
+
+	// version is 0 until somebody asks for it.
+	version int
+}
+
+// resourceVersion differs for each object, and after each change.
+func (c *Cluster) resourceVersion(m *ConfigMap) string {
+	if m.version == 0 {
+		c.revision++
+		m.version = c.revision
+	}
+	return strconv.Itoa(m.version)
+}
 
 func newCluster() *Cluster {
 	return &Cluster{
@@ -140,7 +157,7 @@ func (c *Cluster) contents() map[string]string {
 		contents["node/"+name] = fmt.Sprint(*node)
 	}
 	for name, configMap := range c.ConfigMaps {
-		contents["configmap/"+name] = fmt.Sprint(*configMap)
+		contents["configmap/"+name] = fmt.Sprint(configMap.Labels, configMap.Data)
 	}
 	for name, service := range c.Services {
 		contents["service/"+name] = fmt.Sprint(*service)

@@ -48,8 +48,8 @@ var hostTools = sync.OnceValues(func() (map[string]string, error) {
 
 var (
 	movedPath = regexp.MustCompile(`/(?:bin|boot|dev/disk|dev/vd[a-z0-9]*|etc|home|mnt|proc|root|run|sbin|srv|sys|usr|var)\b`)
-	// /readyz is a path of the API.
-	unmovedPaths = []string{"/dev/null", "/readyz"}
+	// The last two are paths of the API.
+	unmovedPaths = []string{"/dev/null", "/readyz", configMapsPath}
 )
 
 // inside moves the absolute paths in a text below the node's root.

@@ -77,7 +77,9 @@ func (n *Node) get(c call, kind, name string) reply {
 	case kind == "configmaps" && namespace == "kube-system":
 		for _, name := range slices.Sorted(maps.Keys(n.Cluster.ConfigMaps)) {
 			if m := n.Cluster.ConfigMaps[name]; matches(m.Labels, c.flag("-l")) {
-				items = append(items, object(fields{"metadata": metadata(name, m.Labels, nil), "data": texts(m.Data)}))
+				meta := metadata(name, m.Labels, nil)
+				meta.fields["resourceVersion"] = tree{text: n.Cluster.resourceVersion(m)}
+				items = append(items, object(fields{"metadata": meta, "data": texts(m.Data)}))
 			}
 		}
 	case kind == "services" && c.has("-A"):
@@ -106,7 +108,12 @@ func (c *Cluster) selectNodes(selector string) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.Nodes)), func(name string) bool { return !matches(c.Nodes[name].Labels, selector) })
 }
 
+var setSelector = regexp.MustCompile(`^(\S+) in \((.+)\)$`)
+
 func matches(labels map[string]string, selector string) bool {
+	if set := setSelector.FindStringSubmatch(selector); set != nil {
+		return slices.Contains(strings.Split(set[2], ","), labels[set[1]])
+	}
 	for term := range strings.FieldsFuncSeq(selector, func(r rune) bool { return r == ',' }) {
 		key, wanted, compares := strings.Cut(term, "=")
 		value, found := labels[strings.Trim(key, "!")]

@@ -12,6 +12,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
+const configMapsPath = "/api/v1/namespaces/kube-system/configmaps/"
+
 var flagsWithValues = []string{"-n", "-o", "-l", "-p", "-f", "--server", "--kubeconfig", "--raw"}
 
 // words returns the arguments of kubectl that are no flags, and at least three.
@@ -58,6 +60,8 @@ func (n *Node) kubectl(c call) reply {
 		return n.drain(c, kind)
 	case verb == "wait" && c.has("--for=delete") && kind == "configmap" && c.flag("-n") == "kube-system":
 		return n.awaitDeletion(c, name)
+	case verb == "delete" && strings.HasPrefix(c.flag("--raw"), configMapsPath) && c.flag("-f") == "-":
+		return n.changeConfigMap(c, verb, strings.TrimPrefix(c.flag("--raw"), configMapsPath))
 	case kind == "configmap" && c.flag("-n") == "kube-system":
 		return n.changeConfigMap(c, verb, name)
 	case verb == "patch" && kind == "service":
@@ -85,9 +89,9 @@ func notFound(c call, name string) reply {
 type manifest struct {
 	Kind     string
 	Metadata struct {
-		Name        string
-		Labels      map[string]string
-		Annotations map[string]*string
+		Name, ResourceVersion string
+		Labels                map[string]string
+		Annotations           map[string]*string
 	}
 	Spec map[string]bool
 	Data map[string]string
@@ -143,15 +147,27 @@ func (n *Node) awaitDeletion(c call, name string) reply {
 	return failed(1, "error: timed out waiting for the condition on configmaps/%s", name)
 }
 
+// changeConfigMap takes a resourceVersion, in a patch or in DeleteOptions, as a
+// precondition, as Update and Delete in k8s.io/apiserver's registry.Store do.
 func (n *Node) changeConfigMap(c call, verb, name string) reply {
-	var patch manifest
+	var body struct {
+		manifest
+		Preconditions struct{ ResourceVersion string }
+	}
+	if err := json.Unmarshal([]byte(cmp.Or(c.flag("-p"), c.stdin, "{}")), &body); err != nil {
+		return failed(1, "error: %v", err)
+	}
+	wanted := cmp.Or(body.Metadata.ResourceVersion, body.Preconditions.ResourceVersion)
 	switch configMap := n.Cluster.ConfigMaps[name]; {
 	case configMap == nil:
 		return notFound(c, name)
+	case wanted != "" && wanted != n.Cluster.resourceVersion(configMap):
+		return failed(1, "Error from server (Conflict): Operation cannot be fulfilled on configmaps %q", name)
 	case verb == "delete":
 		delete(n.Cluster.ConfigMaps, name)
-	case verb == "patch" && json.Unmarshal([]byte(c.flag("-p")), &patch) == nil:
-		maps.Copy(configMap.Data, patch.Data)
+	case verb == "patch":
+		maps.Copy(configMap.Data, body.Data)
+		configMap.version = 0
 	default:
 		return n.unknown(c)
 	}

@@ -20,6 +20,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -170,6 +171,7 @@ type hook struct {
 	text   string
 	before func()
 	reply  *reply
+	once   bool
 }
 
 // Before calls change ahead of each stub whose command line holds the text.
@@ -182,16 +184,24 @@ func (n *Node) Fail(text string, status int) {
 	n.hooks = append(n.hooks, hook{text: text, reply: &reply{status: status}})
 }
 
+// FailOnce is Fail for the next such stub alone.
+func (n *Node) FailOnce(text string, status int) {
+	n.hooks = append(n.hooks, hook{text: text, reply: &reply{status: status}, once: true})
+}
+
 // Answer makes each stub whose command line holds the text print the output.
 func (n *Node) Answer(text, output string) {
 	n.hooks = append(n.hooks, hook{text: text, reply: &reply{stdout: output}})
 }
 
 func (n *Node) answer(c call) reply {
-	for _, hook := range n.hooks {
+	for i, hook := range n.hooks {
 		switch {
 		case !strings.Contains(c.String(), hook.text):
 		case hook.reply != nil:
+			if hook.once {
+				n.hooks = slices.Delete(n.hooks, i, i+1)
+			}
 			return *hook.reply
 		default:
 			hook.before()

@@ -1,64 +1,91 @@
 # shellcheck shell=sh
 # Terraform works on nodes side by side, so they take turns through ConfigMaps:
 # creating one is atomic across all controllers. $queue is "change" or "leave".
+#
+# A ConfigMap's name passes from node to node. So a turn is NAME@VERSION, and a
+# write to it fails if it has changed since it was listed.
 . kube.sh
 
 queue=$(value queue)
 
-# turns [QUEUE] prints each turn's ConfigMap, node, apply, start time and state.
+# turns [QUEUES] prints each turn, with its node, apply, start time and state.
 turns() {
-	kube -n kube-system get configmaps -l "cdk3s.io/queue=${1:-$queue}" \
-		-o 'jsonpath={range .items[*]}{.metadata.name} {.data.node} {.data.run} {.data.since} {.data.state}{"\n"}{end}' 2>/dev/null
+	kube -n kube-system get configmaps -l "cdk3s.io/queue in (${1:-$queue})" \
+		-o 'jsonpath={range .items[*]}{.metadata.name}@{.metadata.resourceVersion} {.data.node} {.data.run} {.data.since} {.data.state}{"\n"}{end}' 2>/dev/null
+}
+
+list_turns() {
+	held=$(within 60 turns "$@") || fail "the Kubernetes API on $here does not answer"
+}
+
+turn_data() { printf '{"node":"%s","run":"%s","since":"%s","state":"%s"}' "$hostname" "$(value run)" "$(date +%s)" "$1"; }
+
+# create_turn SLOT STATE
+create_turn() {
+	printf '{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"cdk3s-%s-%s","labels":{"cdk3s.io/queue":"%s"}},"data":%s}' \
+		"$queue" "$1" "$queue" "$(turn_data "$2")" | kube -n kube-system create --validate=false -f - >/dev/null
+}
+
+# mark_turn STATE TURN
+mark_turn() {
+	kube -n kube-system patch configmap "${2%@*}" -p "{\"metadata\":{\"resourceVersion\":\"${2#*@}\"},\"data\":$(turn_data "$1")}" >/dev/null
+}
+
+# remove_turn TURN. kubectl has no flag for a precondition.
+remove_turn() {
+	printf '{"preconditions":{"resourceVersion":"%s"}}' "${1#*@}" |
+		kube delete --raw "/api/v1/namespaces/kube-system/configmaps/${1%@*}" -f - >/dev/null
 }
 
 # The command renews a turn that it holds, so the turn of one that was killed runs out.
 is_renewed() { [ $(($(date +%s) - $1)) -lt 45 ]; }
 
-# With no API, no command is at work either.
-no_command_works() {
-	renewed=$(turns change | awk '$5 == "held" { print $4 }')
-	[ -z "$renewed" ] || ! is_renewed "$renewed"
+command_works() {
+	list_turns change
+	renewed=$(printf '%s\n' "$held" | awk '$5 == "held" { print $4 }')
+	[ -n "$renewed" ] && is_renewed "$renewed"
 }
 
 await_commands() {
-	no_command_works && return
+	command_works || return 0
 	say "waiting for a cdk3s restart, patch or maintenance"
-	within "$(value turn-timeout)" no_command_works || fail "not started, because a cdk3s restart, patch or maintenance is still running"
+	waiting_since=$(date +%s) pauses=0
+	while command_works; do
+		[ $(($(date +%s) - waiting_since)) -lt "$(value turn-timeout)" ] || fail "not started, because a cdk3s restart, patch or maintenance is still running"
+		pause
+	done
 }
 
-list_turns() {
-	held=$(within 60 turns) || fail "the Kubernetes API on $here does not answer"
-}
-
-own_held() { printf '%s\n' "$held" | awk -v name="$hostname" -v run="$(value run)" '$2 == name && ($5 != "held" || $3 == run) { print $1 }'; }
-is_taken() { case $held in *"cdk3s-$queue-$1 "*) ;; *) return 1 ;; esac }
+own_held() { printf '%s\n' "$held" | awk -v name="$hostname" -v run="$(value run)" '$2 == name && ($5 != "held" || $3 == run) { print $1; exit }'; }
+is_taken() { case $held in *"cdk3s-$queue-$1@"*) ;; *) return 1 ;; esac }
 
 own_turn() {
 	list_turns
 	own_held
 }
 
-turn_data() { printf '{"node":"%s","run":"%s","since":"%s","state":"%s"}' "$hostname" "$(value run)" "$(date +%s)" "$1"; }
+try_on_own_turn() { held=$(turns) && turn=$(own_held) && { [ -z "$turn" ] || { "$@" "$turn" && echo "$turn"; }; }; }
 
-# mark_own STATE fails if no turn in $held is this node's.
-mark_own() {
-	turn=$(own_held)
-	[ -n "$turn" ] && insist -n kube-system patch configmap "$turn" -p "{\"data\":$(turn_data "$1")}"
+# on_own_turn COMMAND... runs it on this node's turn, if there is one, and sets $turn.
+on_own_turn() {
+	turn=$(within 60 try_on_own_turn "$@" 2>/dev/null) || turn=$(try_on_own_turn "$@") ||
+		fail "its turn cannot be changed, because the Kubernetes API on $here does not answer or refuses that"
 }
 
-set_turn() {
-	list_turns
-	mark_own "$1" || true
-}
+set_turn() { on_own_turn mark_turn "$1"; }
+end_turn() { on_own_turn remove_turn; }
 
-end_turn() {
-	turn=$(own_turn)
-	[ -z "$turn" ] || insist -n kube-system delete configmap "$turn" --ignore-not-found
+# try_write COMMAND... may fail, since another node may have been quicker, but not for ever.
+try_write() {
+	"$@" 2>/dev/null && return
+	failed_writes=$((failed_writes + 1))
+	[ "$failed_writes" -ge 30 ] || return 1
+	"$@" || fail "not started, because the Kubernetes API on $here takes no change of a turn. Its reason is above"
 }
 
 # A turn that an earlier apply left ends, unless its node is still down from it.
 review_turn() {
-	[ -n "$5" ] || fail "not started, because the turn in the ConfigMap kube-system/$1 cannot be read. If no other apply is running, delete it"
+	[ -n "$5" ] || fail "not started, because the turn in the ConfigMap kube-system/${1%@*} cannot be read. If no other apply is running, delete it"
 	[ "$5" != held ] || ! is_renewed "$4" || return 1
 	if [ "$3" = "$(value run)" ]; then
 		[ "$5" != failed ] || fail "not started, because $2 failed"
@@ -73,13 +100,7 @@ review_turn() {
 	fi
 	# A node that is still cordoned is about to resume its turn.
 	[ -z "$node_cordoned" ] || [ $(($(date +%s) - waiting_since)) -ge 10 ] || return 1
-	kube -n kube-system delete configmap "$1" --ignore-not-found >/dev/null
-}
-
-# create_turn SLOT STATE
-create_turn() {
-	printf '{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"cdk3s-%s-%s","labels":{"cdk3s.io/queue":"%s"}},"data":%s}' \
-		"$queue" "$1" "$queue" "$(turn_data "$2")" | kube -n kube-system create --validate=false -f - >/dev/null 2>&1
+	try_write remove_turn "$1"
 }
 
 try_turn() {
@@ -87,8 +108,14 @@ try_turn() {
 		must_read_node "$hostname"
 		list_turns
 	}
+	# A step that has outlived its apply would take the next one's turns for leftovers.
+	[ "$(cat "$latest_run")" = "$(value run)" ] || fail "not started, because a later apply has begun"
 	# The answer to an earlier try may have been lost, or a killed apply's step got one.
-	! mark_own working || return 0
+	turn=$(own_held)
+	if [ -n "$turn" ]; then
+		try_write mark_turn working "$turn"
+		return
+	fi
 	while read -r turn holder run since turn_state; do
 		[ -z "$turn" ] || review_turn "$turn" "$holder" "$run" "$since" "$turn_state" || return 1
 	done <<-HELD
@@ -97,7 +124,7 @@ try_turn() {
 	for slot in $(seq "$1"); do
 		! is_taken "$slot" || continue
 		# After a lost answer, the next slot would be its second.
-		create_turn "$slot" working
+		try_write create_turn "$slot" working
 		return
 	done
 	return 1
@@ -105,14 +132,17 @@ try_turn() {
 
 # take_turn SLOTS waits until fewer than SLOTS nodes are being worked on.
 take_turn() {
-	list_turns
-	! mark_own working || return 0
+	latest_run=/run/cdk3s-$queue.run
+	value run >"$latest_run.$hostname"
+	mv "$latest_run.$hostname" "$latest_run"
+	set_turn working
+	[ -z "$turn" ] || return 0
 	waiting_since=$(date +%s)
 	say "waiting for its turn"
 	# Only the head of the queue polls.
 	exec 7>"/run/cdk3s-$queue.lock"
 	flock 7
-	pauses=0
+	pauses=0 failed_writes=0
 	until try_turn "$1"; do
 		pause
 		# One watch spares a dozen polls. It ends soon, as it sees no other slot and no failure.

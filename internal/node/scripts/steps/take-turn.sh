@@ -5,12 +5,17 @@
 
 [ -z "$(value cluster)" ] || require_own_cluster
 # While the API is away, a turn that is held cannot be seen.
-if ! within "$ready_timeout" turns >/dev/null || ! await_commands || ! leaving=$(within 60 turns leave) || ! held=$(turns); then
-	fail "the Kubernetes API on $here does not answer"
-fi
+within "$ready_timeout" turns >/dev/null || fail "the Kubernetes API on $here has not answered for $ready_timeout s"
+await_commands
+list_turns leave
+leaving=$held
+list_turns
 busy=$(printf '%s\n' "$held" "$leaving" | awk -v oldest=$(($(date +%s) - $(value turn-timeout))) '$5 == "working" && $4 > oldest { print $2; exit }')
 [ -z "$busy" ] || fail "not started, because an apply is working on $busy, or was cut off there. Wait for it, or run cdk3s apply"
 printf '%s\n' "$held" | while read -r turn _ _ since turn_state; do
-	[ -z "$turn" ] || { [ "$turn_state" = held ] && is_renewed "$since"; } || insist -n kube-system delete configmap "$turn" --ignore-not-found
+	[ -z "$turn" ] || { [ "$turn_state" = held ] && is_renewed "$since"; } || remove_turn "$turn" 2>/dev/null || true
 done
-create_turn 1 held || fail "not started, because an apply or another command has just taken the turn. Run this again"
+create_turn 1 held 2>/dev/null && exit
+# The answer may have been lost.
+list_turns
+printf '%s\n' "$held" | grep -qF " $hostname $(value run) " || fail "not started, because an apply or another command has just taken the turn. Run this again"

@@ -18,8 +18,9 @@ finding() { printf '%s\n' "$findings" | sed -n "$1p"; }
 [ -z "$(finding 1)" ] || [ "$(value own-network)" != "$(value cilium)" ] || say "WARNING: not Ready: $(finding 1)"
 [ -z "$(finding 2)" ] || fail "an earlier apply was cut off before it finished $(finding 2). To finish, run: terraform apply$(finding 3)"
 
-# A turn that a killed apply has left would hold up the command.
-for turn in $({ turns change && turns leave; } | awk '$5 != "held" { print $1 }'); do
-	insist -n kube-system delete configmap "$turn" --ignore-not-found
-done
+remove_leftovers() {
+	held=$(turns change,leave) || return 1
+	for turn in $(printf '%s\n' "$held" | awk '$5 != "held" { print $1 }'); do remove_turn "$turn" 2>/dev/null || return 1; done
+}
+within 60 remove_leftovers || say "WARNING: a killed apply may have left a turn, which would hold up cdk3s restart until the next apply"
 say "all nodes match the description"
