@@ -92,10 +92,7 @@ var chains = []chain{
 	{"platform", []link{{"TestPlatform", "", testPlatform}}},
 	{"bastion", []link{{"TestBastion", "", testBastion}}},
 	{"addons", []link{{"TestAddons", "", testAddons}}},
-	{"airgap", []link{
-		{"TestAirGap", "", testAirGap},
-		{"TestDestroyDead", "workers: {app: {count: 1, firstAddress: 192.0.2.20}}", testDestroyDead},
-	}},
+	{"airgap", []link{{"TestAirGap", "", testAirGap}}},
 	{"encryption", []link{{"TestEncryptedState", "", testEncryptedState}}},
 }
 

@@ -136,7 +136,7 @@ func (c *cluster) synth() {
 	c.t.Helper()
 	c.writeDescription()
 	if input := [2]string{c.Dir, c.describe()}; input != c.synthesized {
-		c.SynthInGo()
+		c.SynthInGo("cluster.yaml")
 		c.synthesized = input
 	}
 	c.initialize()

@@ -6,13 +6,14 @@ import (
 	"github.com/cdk3s/cdk3s/lab/internal/pve"
 )
 
-func (c *cluster) expectDestroyed() {
-	c.t.Helper()
-	c.expect("the VMs that are left", len(c.Proxmox.VMs()), 0)
-	c.expect("the state", c.state("list"), "")
-}
-
 func testDestroy(c *cluster) {
+	const remedy = "set operations.abandon: true"
+	expectGone := func() {
+		c.t.Helper()
+		c.expect("the VMs that are left", len(c.Proxmox.VMs()), 0)
+		c.expect("the state", c.state("list"), "")
+	}
+
 	c.step("destroy -target takes one VM only, and the next apply clears what it left")
 	c.Must(c.command("destroy", "-target="+c.vmAddress("controller"))...)
 	c.apply()
@@ -31,28 +32,24 @@ func testDestroy(c *cluster) {
 	c.expectText(c.state("list"), "random_password.k3s_token", `tls_private_key.k3s_ca["server"]`)
 	heal()
 	c.destroy()
-	c.expectDestroyed()
-}
-
-func testDestroyDead(c *cluster) {
-	const remedy = "set operations.abandon: true"
+	expectGone()
 
 	c.step("a dead cluster goes after the step that the error names")
+	c.edit("{network: {vip: null}, controllers: {count: 1}, workers: null}")
+	c.apply()
 	c.Check(c.Proxmox.Hang("k3s-controller"))
-	c.Check(c.Proxmox.Hang("k3s-app1"))
 	c.edit("ssh: {timeoutSeconds: 3}")
 	c.expectText(lastError(c.fails("destroy")), remedy)
 	c.trying("operations: {abandon: true}", func() { c.destroy() })
-	c.expectDestroyed()
+	expectGone()
 
 	c.step("so does one whose first deploy never got SSH")
-	c.edit("workers: null")
 	c.Check(c.Proxmox.Silence("k3s-controller", true))
 	c.expectText(lastError(c.fails("apply")), `k3s_contact["controller"]`, "timeout")
 	c.expectText(lastError(c.fails("destroy")), remedy)
 	c.edit("operations: {abandon: true}")
 	c.destroy()
-	c.expectDestroyed()
+	expectGone()
 }
 
 func lastError(output string) string { return output[strings.LastIndex(output, "Error: "):] }

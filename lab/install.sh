@@ -36,7 +36,10 @@ install_apidiff() {
 }
 
 install_kubectl() {
-	CGO_ENABLED=0 go -C "$lab/kubectl" build -trimpath -ldflags='-s -w' -o "$1/" k8s.io/kubernetes/cmd/kubectl
+	local version
+	version=$(go -C "$lab/kubectl" list -m -f '{{.Version}}' k8s.io/kubernetes)
+	CGO_ENABLED=0 go -C "$lab/kubectl" build -trimpath -ldflags="-s -w -X k8s.io/component-base/version.gitVersion=$version" \
+		-o "$1/" k8s.io/kubernetes/cmd/kubectl
 }
 
 # build_provider DIR SOURCE MODULE builds the version that providers/go.mod pins.

@@ -29,7 +29,7 @@ func (m *machines) edit(pairs ...string) {
 	m.t.Helper()
 	m.description = strings.NewReplacer(pairs...).Replace(m.description)
 	m.Write("cluster.yaml", m.description)
-	m.SynthInGo()
+	m.SynthInGo("cluster.yaml")
 	type object = map[string]json.RawMessage
 	var whole struct {
 		Terraform struct {

@@ -35,7 +35,6 @@ func testReplaceController(c *cluster) {
 func testDeadNode(c *cluster) {
 	all := []string{"controller", "controller2", "controller3", "app1", "app2"}
 	c.runPods("app1")
-	c.passVIPTo("controller", "192.0.2.10")
 	probe := c.startProbe()
 
 	c.step("a migrated VM causes no change")
@@ -44,6 +43,7 @@ func testDeadNode(c *cluster) {
 	c.expectEmptyPlan()
 
 	c.step("the kubeconfig outlives the first controller, which holds the VIP")
+	c.passVIPTo("controller", "192.0.2.10")
 	c.Check(c.Proxmox.Hang("k3s-controller"))
 	c.kubectl("annotate", "--overwrite", "secret", "keepsake", "written=afterwards")
 	c.expectKeepsake()

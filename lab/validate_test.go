@@ -106,11 +106,15 @@ func TestValidate(t *testing.T) {
 		validateStacks(t, s)
 	})
 
-	describe := func(t *testing.T, file string) *site.Site {
+	describe := func(t *testing.T, file string) {
 		s := checkout.For(t).In(t.TempDir())
 		s.Must("cdk3s", "synth", "-f", checkout.Path(file))
 		validateStacks(t, s)
-		return s
+		inGo := checkout.For(t).In(filepath.Dir(checkout.Path(file)))
+		inGo.SynthInGo(filepath.Base(file))
+		if stack := glob(t, s, "cdktf.out/stacks/*/cdk.tf.json")[0]; inGo.Read(stack) != s.Read(stack) {
+			t.Error("the command and a Go program write different stacks")
+		}
 	}
 	// The snapshots' descriptions, as recorded and on the other provider.
 	for _, snapshot := range glob(t, checkout, "__snapshots__/*.tf.json") {
@@ -126,13 +130,7 @@ func TestValidate(t *testing.T) {
 	examples, err := fs.Glob(os.DirFS(checkout.Dir), "examples/*/cluster.yaml")
 	checkout.Check(err)
 	for _, file := range examples {
-		t.Run(file, func(t *testing.T) {
-			byCommand, inGo := describe(t, file), checkout.For(t).In(filepath.Dir(file))
-			inGo.SynthInGo()
-			if stack := glob(t, byCommand, "cdktf.out/stacks/*/cdk.tf.json")[0]; inGo.Read(stack) != byCommand.Read(stack) {
-				t.Error("the command and a Go program write different stacks")
-			}
-		})
+		t.Run(file, func(t *testing.T) { describe(t, file) })
 	}
 
 	for _, program := range glob(t, checkout, "examples/*/main.go") {

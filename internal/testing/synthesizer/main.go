@@ -22,6 +22,8 @@ import (
 func main() {
 	defer jsii.Close()
 	answers := json.NewEncoder(os.Stdout)
+	// jsii copies there what Node prints.
+	os.Stdout = os.Stderr
 	for names := bufio.NewScanner(os.Stdin); names.Scan(); {
 		answer := ""
 		if err := synthesize(names.Text()); err != nil {

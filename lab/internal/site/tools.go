@@ -90,7 +90,7 @@ func (l *shared) build() error {
 	)
 }
 
-// buildProduct runs when a test first calls cdk3s, directly or through cdktf.
+// buildProduct runs when a test first needs cdk3s or the synthesizer.
 var buildProduct = sync.OnceValue(func() error {
 	return lab.goCommand(".", lab.goEnv, "build", "-ldflags=-s -w", "-o", lab.built+"/bin/", ".", "./internal/testing/synthesizer")
 })
@@ -117,7 +117,7 @@ const caFile, cliConfig = scratch + "/ca.pem", scratch + "/terraformrc"
 // environment holds nothing of the caller's but the path and Go's caches: no proxy, no credentials.
 func (l *shared) environment() []string {
 	return append([]string{
-		"PATH=" + l.path(), "TMPDIR=" + scratch, "SSL_CERT_FILE=" + caFile, "NO_COLOR=1", "FORCE_COLOR=0",
+		"PATH=" + l.path(), "TMPDIR=" + scratch, "SSL_CERT_FILE=" + caFile, "SSL_CERT_DIR=" + os.DevNull, "NO_COLOR=1", "FORCE_COLOR=0",
 		"TF_CLI_CONFIG_FILE=" + cliConfig, "TF_INPUT=0", "TF_CLI_ARGS=-no-color", "TF_IN_AUTOMATION=1",
 		// A key pair for each start of a provider is CPU time that no test needs.
 		"TF_DISABLE_PLUGIN_TLS=1",

@@ -16,6 +16,7 @@ fi
 # A VM can go without leaving: through destroy -target, or while abandoned.
 machines=$(value machines)
 while read -r name address machine; do
+	[ "$name" != "$hostname" ] || continue
 	must_read_node "$name"
 	if [ -n "$node_machine" ] && [ "$node_machine" != "$machine" ] && ! answers "$address"; then
 		say "removing what is left of the earlier $name"
