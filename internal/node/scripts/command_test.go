@@ -18,6 +18,10 @@ var commandRefusals = []refusal{
 	{name: "no API", step: scripts.TakeTurn, from: changingWorker, says: "has not answered for 20 s", arrange: func(s *scene) { s.Fail("get configmaps", 1) }, at: []string{"take-turn: within"}},
 	{name: "an apply is at work", step: scripts.TakeTurn, from: changingWorker, says: "an apply is working on", arrange: func(s *scene) { s.giveTurn(second, "apply", "working") }},
 	{name: "another command is", step: scripts.TakeTurn, from: changingWorker, says: "is still running", arrange: heldByCommand},
+	{
+		name: "a leftover cannot be ended", step: scripts.TakeTurn, from: changingWorker, says: "leftover turns cannot be ended",
+		arrange: func(s *scene) { s.giveTurn(second, "earlier", "failed"); s.Fail("delete --raw", 1) },
+	},
 	{name: "the turn has just gone", step: scripts.TakeTurn, from: changingWorker, says: "has just taken the turn", arrange: func(s *scene) { s.Fail("create", 1) }},
 	{name: "a command may be at work", step: scripts.Leave, from: leavingWorker, says: "does not answer", arrange: func(s *scene) { s.Fail("queue in (change)", 1) }, at: []string{"list_turns: "}},
 	{

@@ -77,11 +77,19 @@ var workerRefusals = []refusal{
 		arrange: func(s *scene) {
 			s.giveTurn(second, thisRun, "working")
 			s.Before("wait --for=delete", onCall(1, func() {
-				s.Write("/run/cdk3s-change.run", "later")
+				s.beginLaterApply()
 				s.giveTurn(app, "later", "working")
 			}))
 		},
-		changes: []string{"configmap/"},
+		at: []string{"try_turn: require_latest_apply"}, changes: []string{"configmap/"},
+	},
+	{
+		name: "a later apply begins during the wait for a command", step: scripts.Leave, from: leavingWorker, says: "a later apply has begun",
+		arrange: func(s *scene) {
+			s.giveTurn(app, "later", "working")
+			s.Before("queue in (change)", s.beginLaterApply)
+		},
+		at: []string{"take_turn: require_latest_apply"},
 	},
 	{
 		name: "a turn is garbled", step: scripts.Admit, from: changingWorker, says: "If no other apply is running",

@@ -134,3 +134,39 @@ func TestAFailedListEndsNoWaitForACommand(t *testing.T) {
 	s.FailOnce("queue in (change)", 1)
 	s.succeeds(scripts.Leave, "waiting for a cdk3s restart")
 }
+
+func TestACommandEndsEachLeftoverBeforeItsTurn(t *testing.T) {
+	t.Parallel()
+	s := changingWorker(t)
+	s.giveTurn(second, "earlier", "failed")
+	s.Cluster.ConfigMaps["cdk3s-change-2"] = s.Cluster.ConfigMaps["cdk3s-change-1"]
+	delete(s.Cluster.ConfigMaps, "cdk3s-change-1")
+	s.FailOnce("delete --raw", 1)
+	s.succeeds(scripts.TakeTurn)
+	expect(t, "the turns", len(s.Cluster.ConfigMaps), 1)
+}
+
+func TestARaceThatWasLostLongAgoEndsNoWait(t *testing.T) {
+	t.Parallel()
+	s := changingWorker(t)
+	s.set("turn-timeout", "1000")
+	for _, race := range []int{1, 2} {
+		s.Before("kube-system create", onCall(race, func() { s.giveTurn(second, thisRun, "working") }))
+		s.Before("wait --for=delete", onCall(5*race, func() { clear(s.Cluster.ConfigMaps) }))
+	}
+	s.succeeds(scripts.Admit, "draining")
+}
+
+func TestTheNextApplyIsTheLatest(t *testing.T) {
+	t.Parallel()
+	s := changingWorker(t)
+	s.succeeds(scripts.Admit, "draining")
+	s.set("run", "later")
+	s.succeeds(scripts.Admit, "draining")
+	expect(t, "the turn", s.turn(), app+" later working")
+}
+
+// beginLaterApply takes away the link that names this one.
+func (s *scene) beginLaterApply() {
+	s.Remove("/run/cdk3s-" + s.values["queue"] + ".apply")
+}

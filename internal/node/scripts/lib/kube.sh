@@ -9,9 +9,10 @@ export KUBECONFIG
 kube() { k3s kubectl --request-timeout=10s "$@"; }
 
 # The API drops out for a moment whenever etcd elects a leader.
+persist() { within 60 "$@" 2>/dev/null || "$@"; }
+
 insist() {
-	within 60 kube "$@" >/dev/null 2>&1 || kube "$@" >/dev/null ||
-		fail "kubectl $1 failed on $here"
+	persist kube "$@" >/dev/null || fail "kubectl $1 failed on $here"
 }
 
 # read_node NAME sets the node_* variables. All are empty if there is no such Node.

@@ -68,19 +68,31 @@ try_on_own_turn() { held=$(turns) && turn=$(own_held) && { [ -z "$turn" ] || { "
 
 # on_own_turn COMMAND... runs it on this node's turn, if there is one, and sets $turn.
 on_own_turn() {
-	turn=$(within 60 try_on_own_turn "$@" 2>/dev/null) || turn=$(try_on_own_turn "$@") ||
+	turn=$(persist try_on_own_turn "$@") ||
 		fail "its turn cannot be changed, because the Kubernetes API on $here does not answer or refuses that"
 }
 
 set_turn() { on_own_turn mark_turn "$1"; }
 end_turn() { on_own_turn remove_turn; }
 
-# try_write COMMAND... may fail, since another node may have been quicker, but not for ever.
+# try_write COMMAND... may fail, since another node may have been quicker. It then sets $refusal.
 try_write() {
-	"$@" 2>/dev/null && return
-	failed_writes=$((failed_writes + 1))
-	[ "$failed_writes" -ge 30 ] || return 1
-	"$@" || fail "not started, because the Kubernetes API on $here takes no change of a turn. Its reason is above"
+	said=$("$@" 2>&1) && return
+	refusal=${said:-kubectl gave no reason}
+	return 1
+}
+
+# A step can outlive its apply, and would take the next one's turns for leftovers.
+# A link needs no room on a full /run.
+latest_apply=/run/cdk3s-$queue.apply
+
+note_apply() {
+	ln -sf "$(value run)" "$latest_apply.$$"
+	mv -f "$latest_apply.$$" "$latest_apply"
+}
+
+require_latest_apply() {
+	[ "$(readlink "$latest_apply")" = "$(value run)" ] || fail "not started, because a later apply has begun"
 }
 
 # A turn that an earlier apply left ends, unless its node is still down from it.
@@ -108,8 +120,7 @@ try_turn() {
 		must_read_node "$hostname"
 		list_turns
 	}
-	# A step that has outlived its apply would take the next one's turns for leftovers.
-	[ "$(cat "$latest_run")" = "$(value run)" ] || fail "not started, because a later apply has begun"
+	require_latest_apply
 	# The answer to an earlier try may have been lost, or a killed apply's step got one.
 	turn=$(own_held)
 	if [ -n "$turn" ]; then
@@ -132,9 +143,7 @@ try_turn() {
 
 # take_turn SLOTS waits until fewer than SLOTS nodes are being worked on.
 take_turn() {
-	latest_run=/run/cdk3s-$queue.run
-	value run >"$latest_run.$hostname"
-	mv "$latest_run.$hostname" "$latest_run"
+	require_latest_apply
 	set_turn working
 	[ -z "$turn" ] || return 0
 	waiting_since=$(date +%s)
@@ -142,8 +151,17 @@ take_turn() {
 	# Only the head of the queue polls.
 	exec 7>"/run/cdk3s-$queue.lock"
 	flock 7
-	pauses=0 failed_writes=0
+	pauses=0 refusal='' refused_since=$(date +%s)
 	until try_turn "$1"; do
+		if [ -z "$refusal" ]; then
+			refused_since=$(date +%s)
+		elif [ $(($(date +%s) - refused_since)) -ge 60 ]; then
+			# The last answer may have been lost.
+			set_turn working
+			[ -n "$turn" ] || fail "not started, because the Kubernetes API on $here takes no change of a turn: $refusal"
+			break
+		fi
+		refusal=
 		pause
 		# One watch spares a dozen polls. It ends soon, as it sees no other slot and no failure.
 		! is_taken 1 || kube -n kube-system wait --for=delete configmap "cdk3s-$queue-1" --timeout=4s >/dev/null 2>&1 || true

@@ -3,6 +3,7 @@
 . turns.sh
 . drain.sh
 
+note_apply
 must_read_node "$hostname"
 if [ -n "$node_machine" ] && [ "$node_machine" != "$(value machine)" ]; then
 	say "removing what is left of the earlier $hostname"

@@ -35,6 +35,7 @@ require_cluster_here() {
 }
 
 ! in_teardown || exit 0
+note_apply
 [ ! -f "$state/teardown" ] || [ -z "$(value described)" ] ||
 	fail "an earlier destroy was cut off. Nothing was changed. To go on with it, set operations.abandon: true and destroy again. To keep the cluster, first run: $(value prepare-again)"
 require_cluster_here
