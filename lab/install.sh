@@ -46,7 +46,7 @@ install_kubectl() {
 build_provider() {
 	local version
 	version=$(go -C "$lab/providers" list -m -f '{{.Version}}' "$3")
-	go -C "$lab/providers" build -ldflags='-s -w' \
+	CGO_ENABLED=0 go -C "$lab/providers" build -trimpath -ldflags='-s -w' \
 		-o "$1/$2/${version#v}/$(go env GOOS)_$(go env GOARCH)/terraform-provider-${2#*/}_$version" "$3"
 }
 
@@ -144,7 +144,7 @@ part apidiff &
 jobs+=($!)
 part kubectl "$lab/kubectl/go.mod" &
 jobs+=($!)
-part providers "$lab/providers/go.mod" &
+part providers "$lab/providers/go.mod" <(declare -f build_provider) &
 jobs+=($!)
 failed=
 for job in "${jobs[@]}"; do wait "$job" || failed=1; done
