@@ -90,32 +90,33 @@ func TestALostAnswerEndsNoOtherTurn(t *testing.T) {
 	}
 }
 
-func TestALeftoverThatAnotherNodeHasReplacedIsNotResumed(t *testing.T) {
-	t.Parallel()
-	s := changingWorker(t)
-	s.giveTurn(app, "earlier", "failed")
-	waited := false
-	s.Before("patch configmap", onCall(1, func() { s.giveTurn(second, thisRun, "working") }))
-	s.Before("wait --for=delete", onCall(1, func() {
-		waited = s.turn() == second+" "+thisRun+" working"
-		clear(s.Cluster.ConfigMaps)
-	}))
-	s.succeeds(scripts.Admit, "draining")
-	expect(t, "it waited for the other's turn", waited, true)
+// Another node gets the turn between this one's list and its write.
+func TestALeftoverThatHasChangedIsLeftAlone(t *testing.T) {
+	for name, c := range map[string]struct{ holder, before string }{
+		"its own is not resumed": {app, "patch configmap"},
+		"another's is not ended": {second, "get node " + second},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := changingWorker(t)
+			s.giveTurn(c.holder, "earlier", "failed")
+			waited := false
+			s.Before(c.before, onCall(1, func() { s.giveTurn(second, thisRun, "working") }))
+			s.Before("wait --for=delete", onCall(1, func() {
+				waited = s.turn() == second+" "+thisRun+" working"
+				clear(s.Cluster.ConfigMaps)
+			}))
+			s.succeeds(scripts.Admit, "draining")
+			expect(t, "it waited for the other's turn", waited, true)
+		})
+	}
 }
 
-func TestALeftoverThatItsNodeHasResumedIsNotEnded(t *testing.T) {
+func TestVerifyWarnsOfTurnsThatItCannotList(t *testing.T) {
 	t.Parallel()
-	s := changingWorker(t)
-	s.giveTurn(second, "earlier", "failed")
-	waited := false
-	s.Before("get node "+second, onCall(1, func() { s.giveTurn(second, thisRun, "working") }))
-	s.Before("wait --for=delete", onCall(1, func() {
-		waited = s.turn() == second+" "+thisRun+" working"
-		clear(s.Cluster.ConfigMaps)
-	}))
-	s.succeeds(scripts.Admit, "draining")
-	expect(t, "it waited for the other's turn", waited, true)
+	s := finished(t)
+	s.Fail("get configmaps", 1)
+	s.succeeds(scripts.Verify, "WARNING: a killed apply may have left a turn")
 }
 
 func TestACommandFindsTheTurnWhoseAnswerWasLost(t *testing.T) {
