@@ -72,6 +72,7 @@ var chains = []chain{
 		{"TestSecondCluster", aloneWithVIP, testSecondCluster},
 		{"TestDiskSizes", aloneWithVIP, testDiskSizes},
 		{"TestDataDisks", "workers: {app: {count: 1, firstAddress: 192.0.2.20}}", testDataDisks},
+		{"TestDisksByHand", oneOfEach, testDisksByHand},
 		{"TestOldState", twoWorkers, testOldState},
 		{"TestStranger", twoWorkers, testStranger},
 		{"TestKillUpgrade", twoWorkers, testKillUpgrade},

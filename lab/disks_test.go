@@ -2,6 +2,7 @@ package lab
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -18,13 +19,13 @@ func (c *cluster) expectRefusedEdit(edit string, parts ...string) {
 	c.expect("what Proxmox did", c.Proxmox.Events(since), "[]")
 }
 
-// volumes lists what a node's VM has in its SCSI and VirtIO slots, what it has lost, and what it is about to.
+// volumes lists what a node's VM has in its SCSI, SATA and VirtIO slots, what it has lost, and what it is about to.
 func (c *cluster) volumes(node string) map[string]string {
 	c.t.Helper()
 	vm, volumes := c.VM(c.hostname(node)), map[string]string{}
 	for prefix, config := range map[string]map[string]string{"": vm.Config, "pending:": vm.Pending} {
 		for key, value := range config {
-			if bus := strings.TrimRight(key, "0123456789"); bus == "scsi" || bus == "virtio" || bus == "unused" {
+			if slices.Contains([]string{"scsi", "sata", "virtio", "unused"}, strings.TrimRight(key, "0123456789")) {
 				volumes[prefix+key], _, _ = strings.Cut(value, ",")
 			}
 		}
@@ -141,6 +142,61 @@ func testDataDisks(c *cluster) {
 	c.follow(refusal)
 	c.expectGiB("app1", "scsi0", 10)
 	c.expectWhole("controller", "app1")
+}
+
+// awaitReport waits until a node has told the cluster of a disk.
+func (c *cluster) awaitReport(node, text string) {
+	c.t.Helper()
+	c.Eventually(2*time.Minute, func() error {
+		told := c.kubectl("get", "node", c.hostname(node), "-o", `jsonpath={.metadata.annotations.cdk3s\.io/further-disks}`)
+		if !strings.Contains(told, text) {
+			return fmt.Errorf("%s has told of %q", node, told)
+		}
+		return nil
+	})
+}
+
+// No step runs on the node between the attaching of these disks and the edits that would cost them.
+func testDisksByHand(c *cluster) {
+	if c.provider == "telmate" {
+		c.step("an edit needs no answer from a controller that the same apply starts")
+		c.Check(c.Proxmox.Kill("k3s-controller"))
+		c.edit("proxmox: {tags: [restarted]}")
+		c.apply()
+		c.Eventually(time.Minute, c.succeeds("controller", "k3s kubectl get node k3s-app1"))
+	}
+
+	c.step("a new tag leaves a SATA disk attached")
+	c.Check(c.Proxmox.Set("k3s-app1", map[string]string{"sata0": "local-lvm:1", "scsi30": "local-lvm:1"}))
+	c.Check(c.Proxmox.Reboot("k3s-app1"))
+	c.awaitReport("app1", "the further disk scsi30")
+	volumes := c.volumes("app1")
+	if c.provider == "telmate" {
+		c.expectRefusedEdit("proxmox: {tags: [sata]}", "QM00005 is on IDE or SATA")
+		c.apply()
+		c.step("other VMs can still be changed")
+		c.edit("controllers: {tags: [sata]}")
+	} else {
+		c.edit("proxmox: {tags: [sata]}")
+	}
+	c.apply()
+	c.expectText(c.VM("k3s-controller").Config["tags"], "sata")
+	c.expect("the volumes", c.volumes("app1"), volumes)
+	c.expect("what waits for a restart", len(c.VM("k3s-app1").Pending), 0)
+
+	c.step("a node that has died is not removed with its disks, attached or not")
+	c.Check(c.Proxmox.Set("k3s-app1", map[string]string{"delete": "scsi30"}))
+	c.awaitReport("app1", "the disk that was scsi30")
+	c.Check(c.Proxmox.Kill("k3s-app1"))
+	if c.provider == "telmate" {
+		c.expectRefusedEdit("{}", "QM00005 is on IDE or SATA")
+	}
+	c.expectRefusedEdit("workers: {app: {count: 0, nodes: null}}",
+		"would take along the further disk QEMU_HARDDISK_QM00005, the disk that was scsi30, if it is only detached.")
+	c.edit("{workers: {app: {count: 0, nodes: null}}, operations: {discardData: [app1]}}")
+	c.apply()
+	c.edit("operations: {discardData: null}")
+	c.expectWhole("controller")
 }
 
 // Telmate leaves free slots alone, but must still clear the one that a template has its cloud-init drive in.

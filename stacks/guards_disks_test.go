@@ -205,19 +205,20 @@ func TestTelmateLeavesFreeSlotsAlone(t *testing.T) {
 }
 
 // Terraform destroys a resource only after those that depend on it.
-func TestARefusedDepartureKeepsTheDisksWitnessAndTheRelease(t *testing.T) {
+func TestARefusedDepartureKeepsTheGuardsOfItsVM(t *testing.T) {
 	var stack struct {
 		Resource map[string]map[string]struct {
 			DependsOn []string `json:"depends_on"`
 		}
 	}
-	if err := json.Unmarshal(onBPG.stack(t), &stack); err != nil {
+	if err := json.Unmarshal(onTelmate.stack(t), &stack); err != nil {
 		t.Fatal(err)
 	}
 	data := stack.Resource["terraform_data"]
 	for _, order := range [][2]string{
 		{"k3s_leave_controller", appWitness},
 		{"k3s_leave_controller", "terraform_data.k3s_release"},
+		{"k3s_leave_controller", "terraform_data.k3s_ata_check"},
 		{"k3s_leave_worker", "terraform_data.k3s_leave_controller"},
 	} {
 		if got := data[order[0]].DependsOn; !slices.Contains(got, order[1]) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cdk3s/cdk3s/internal/node/scripts"
 	"github.com/cdk3s/cdk3s/internal/testing/hcltest"
 )
 
@@ -17,7 +18,9 @@ func departures(t *testing.T, run hcltest.Run) map[string]string {
 	run.ExpectRefusals(t)
 	steps := map[string]string{}
 	for _, step := range run.Steps {
-		if step.OnDestroy && strings.HasPrefix(step.Address, "terraform_data.") && step.Host != "" {
+		// That check passes over a node that leaves.
+		isATACheck := valuesOf(t, step)["step"] == string(scripts.CheckATA)
+		if step.OnDestroy && strings.HasPrefix(step.Address, "terraform_data.") && step.Host != "" && !isATACheck {
 			who, _, _ := strings.Cut(strings.TrimPrefix(step.Address, "terraform_data.k3s_"), "[")
 			if strings.HasPrefix(step.Address, "terraform_data.k3s_leave_") {
 				who = strings.Split(step.Address, `"`)[1]

@@ -83,6 +83,7 @@ func TestAddressesDependOnNeitherIDNorScope(t *testing.T) {
 	expectList(t, "addresses", resourceAddresses(d), `
 		proxmox_vm_qemu.app1 proxmox_vm_qemu.app2 proxmox_vm_qemu.controller
 		random_password.home_agent_token random_password.home_token
+		terraform_data.k3s_ata_check
 		terraform_data.k3s_birth terraform_data.k3s_bootstrap terraform_data.k3s_contact terraform_data.k3s_contacts
 		terraform_data.k3s_controllers terraform_data.k3s_default_key
 		terraform_data.k3s_disk_baseline terraform_data.k3s_disk_check
@@ -94,7 +95,9 @@ func TestAddressesDependOnNeitherIDNorScope(t *testing.T) {
 		terraform_data.k3s_minors terraform_data.k3s_pins terraform_data.k3s_prepare terraform_data.k3s_ready
 		terraform_data.k3s_release terraform_data.k3s_review terraform_data.k3s_roster terraform_data.k3s_rotation
 		terraform_data.k3s_seats terraform_data.k3s_secrets terraform_data.k3s_self_check
-		terraform_data.k3s_teardown terraform_data.k3s_verify
+		terraform_data.k3s_teardown
+		terraform_data.k3s_update_of_app1 terraform_data.k3s_update_of_app2 terraform_data.k3s_update_of_controller
+		terraform_data.k3s_verify
 		terraform_data.k3s_worker terraform_data.k3s_would_restart
 		tls_cert_request.k3s_admin tls_locally_signed_cert.k3s_admin
 		tls_private_key.k3s_admin tls_private_key.k3s_ca tls_private_key.k3s_host

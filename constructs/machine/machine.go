@@ -86,8 +86,16 @@ type DiskGuards struct {
 	Swaps bool
 	// DetachesOthers says that any change of the disks detaches those that the VM does not declare.
 	DetachesOthers bool
-	// DetachesATA says that it detaches those on IDE and SATA.
-	DetachesATA bool
+	// ATA is for a provider that detaches undeclared disks on IDE and SATA in any update of a VM.
+	ATA *ATAGuards
+}
+
+// ATAGuards says when a VM's update must be refused for such a disk.
+type ATAGuards struct {
+	// Declared gives an expression that is true if the VM at that address declares disks there.
+	Declared func(vm string) string
+	// UnknownAtStart names a text attribute that is unknown just in a plan that makes or starts the VM.
+	UnknownAtStart string
 }
 
 // Order is what a cluster asks of its maker.

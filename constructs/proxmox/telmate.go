@@ -60,7 +60,8 @@ func (t telmate) Guards() machine.Guards {
 		Site:  telmateDialect.site(t.config),
 		Marks: telmateDialect.markGuards(telmateMACAddress, telmateUUID),
 		Disks: &machine.DiskGuards{
-			Attributes: telmateDiskAttributes, Swaps: pve.Telmate.RewritesDisks, DetachesATA: true,
+			Attributes: telmateDiskAttributes, Swaps: pve.Telmate.RewritesDisks,
+			ATA: &machine.ATAGuards{Declared: declaresATA, UnknownAtStart: "ssh_host"},
 		},
 	}
 }

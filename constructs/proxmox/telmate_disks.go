@@ -64,6 +64,12 @@ func (t telmate) ignoredOfDisks(v vm) []string {
 	return ignored
 }
 
+// declaresATA finds a program's own disks on IDE or SATA. With the block disks, a plan shows every slot.
+func declaresATA(vm string) string {
+	return fmt.Sprintf(`length(%s.disks) > 0 || anytrue([for d in %[1]s.disk : `+
+		`can(regex("^(ide|sata)", d.slot)) && d.type != "cloudinit" && d.type != "cdrom"])`, vm)
+}
+
 const scsiSlots, virtioSlots = 31, 16
 
 var declaredSlot = regexp.MustCompile(`(?i)"slot":"(scsi|virtio)(\d+)"`)

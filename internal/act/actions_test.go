@@ -155,7 +155,7 @@ func TestWhatAnApplyDoes(t *testing.T) {
 			}),
 			actions: list{"apply only ready, tls_private_key.k3s_host[app1], leave_controller[app1], " +
 				"leave_worker[app1], described[app1], disk_edits[app1], disk_baseline[app1], first_seen[app1], " +
-				"contact[app1], known[app1]", "apply"},
+				"contact[app1], known[app1], ata_check[app1]", "apply"},
 			plansAgain: true,
 		},
 		"a destroy stops no twin, and repeats no step": {arrange: steps(blankTwin, destroys)},

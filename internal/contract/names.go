@@ -32,6 +32,7 @@ const (
 	Contact           Phase = "contact"
 	Contacts          Phase = "contacts"
 	Known             Phase = "known"
+	ATACheck          Phase = "ata_check"
 	LeaveController   Phase = "leave_controller"
 	LeaveWorker       Phase = "leave_worker"
 	Teardown          Phase = "teardown"
@@ -60,7 +61,7 @@ func (p Phase) IsLeave() bool { return p == LeaveController || p == LeaveWorker 
 // OutlivesDescription lists the phases in which a node that is no longer
 // described must keep its instance until it has left.
 var OutlivesDescription = []Phase{
-	LeaveController, LeaveWorker, Described, DiskEdits, DiskBaseline, FirstSeen, Contact, Known,
+	LeaveController, LeaveWorker, Described, DiskEdits, DiskBaseline, FirstSeen, Contact, Known, ATACheck,
 }
 
 // BeforeDiskOptions ends the lines of the disks in a trigger of DiskEdits, if their options follow.

@@ -81,6 +81,7 @@ var nouns = map[Item]string{
 	"disks": "its data disks", "disk-count": "its data disks", "disk-options": "its disks' options",
 	"snapshot-name": "the name of scheduled snapshots", "needs-etcd": "the need for etcd",
 	"as-is": "the takeover of its settings", "ssh-user": "its SSH user",
+	"reports-disks": "the service that reports its disks",
 }
 
 func (i Item) kind() kind {

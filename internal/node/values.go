@@ -50,6 +50,9 @@ func declaredValues() []value {
 		{name: "disk-options", effect: rerun, perNode: ofVM(func(_ *Cluster, n vm) tf.String {
 			return optional(DiskOptions(n.Node))
 		})},
+		{name: "reports-disks", effect: rerun, perNode: ofVM(func(c *Cluster, _ vm) tf.String {
+			return when(c.Guards.Disks != nil)
+		})},
 		{name: "existing", effect: rerun, perNode: func(_ *Cluster, n vm) tf.String { return when(n.Existing) }},
 		{name: "ssh-user", effect: rerun, perNode: func(_ *Cluster, n vm) tf.String { return optional(n.SSHUser) }},
 		{name: "labels", effect: rerun, perNode: labels},

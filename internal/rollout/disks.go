@@ -70,10 +70,10 @@ func (r *Rollout) diskCheck() tf.Data {
 	r.local("edited_disks", r.Exprf("{for name, disks in local.@disks : name => disks "+
 		"if %s ? false : !contains(%s, name) && terraform_data.@disk_edits[name].input != %s}",
 		tf.IsUnknown(baseline), tf.Tuple(tf.Texts(skipped)), baseline))
-	values := r.Exprf(`local.@context, each.value, {node = each.key, "detaches-others" = %s, "detaches-ata" = %s, `+
+	values := r.Exprf(`local.@context, each.value, {node = each.key, "detaches-others" = %s, `+
 		`drifted = terraform_data.@disk_drift.input == plantimestamp() ? "true" : "", `+
 		`unchecked = "terraform apply '-replace=terraform_data.@disk_baseline[${jsonencode(each.key)}]'"}`,
-		flag(tf.Bool(r.Guards.Disks.DetachesOthers)), flag(tf.Bool(r.Guards.Disks.DetachesATA)))
+		flag(tf.Bool(r.Guards.Disks.DetachesOthers)))
 	return tf.Data{
 		ForEach: r.Exprf("local.@edited_disks"), Triggers: r.Exprf("local.@disk_edits[each.key].id"),
 		Input:     tf.Object{"at": now},

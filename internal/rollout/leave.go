@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/cdk3s/cdk3s/constructs/spec"
 	"github.com/cdk3s/cdk3s/internal/node"
 	"github.com/cdk3s/cdk3s/internal/node/scripts"
 	"github.com/cdk3s/cdk3s/internal/tf"
@@ -37,10 +38,7 @@ func leave(role node.Role) func(*Rollout) tf.Data {
 }
 
 func (r *Rollout) departure(role node.Role) []tf.Provisioner {
-	others := r.staying(" && address != self.input.address")
-	// With no other controller, the step runs all the same: to refuse, or to
-	// find the teardown's mark.
-	hosts := tf.Exprf("concat(%s, %s, self.input.controllers)", others, r.staying(""))
+	hosts := r.deputies()
 	via := tf.Exprf("%s[0]", hosts)
 
 	known := r.Standalone(role)
@@ -52,7 +50,7 @@ func (r *Rollout) departure(role node.Role) []tf.Provisioner {
 	values := tf.Exprf(
 		`{%s, node = each.key, hostname = self.input.hostname, cluster = self.input.cluster, run = plantimestamp(), `+
 			`"earlier-controllers" = join(" ", self.input.controllers), stays = join(" ", %s), via = %s}`,
-		tf.Commas(fields), others, via,
+		tf.Commas(fields), r.othersStaying(), via,
 	)
 	described := tf.Exprf(`%s, %s, %s, {described = %s}`, values, r.consentValues(role), r.listValues(role),
 		flag(r.isDescribed(role)))
@@ -111,6 +109,23 @@ func (r *Rollout) knownKey(name tf.Operand) tf.Expr {
 	return r.Exprf(`try(local.@first_contacts[%s] == local.@contacts[%[1]s].id ? %s : "", "")`,
 		name, r.hostKey(name))
 }
+
+// deputies gives the addresses of the controllers that can speak for a node, the best first. With no
+// other controller, a step runs all the same: to refuse, or to find the teardown's mark.
+func (r *Rollout) deputies() tf.Expr {
+	return tf.Exprf("concat(%s, %s, self.input.controllers)", r.othersStaying(), r.staying(""))
+}
+
+// deputyOf is the first of those, unless this apply adds it.
+func (r *Rollout) deputyOf(n spec.Node) spec.Node {
+	live := r.Live(node.Controller)
+	if live[0].Name == n.Name && len(live) > 1 {
+		return live[1]
+	}
+	return live[0]
+}
+
+func (r *Rollout) othersStaying() tf.Expr { return r.staying(" && address != self.input.address") }
 
 // staying gives the addresses of the live controllers that the previous apply
 // had too, and that meet a further condition.

@@ -40,13 +40,15 @@ var phases = []phase{
 	{name: contract.Contact, body: (*Rollout).contact, after: names{machines}},
 	{name: contract.Contacts, body: (*Rollout).contacts},
 	{name: contract.Known, body: (*Rollout).known},
+	// The departures wait for this, so that a node whose removal is refused keeps it.
+	{name: contract.ATACheck, body: (*Rollout).ataCheck, only: detachesATA, after: names{contract.Known}},
 
 	// These act on destroy, and so in reverse: workers leave before controllers,
 	// so that none leaves through one that is on its way out. No node joins
 	// before they exist, or a failed apply and a revert would destroy etcd
 	// members without removing them.
 	{name: contract.LeaveController, body: leave(node.Controller), after: names{
-		machines, contract.Release, contract.Known,
+		machines, contract.Release, contract.Known, contract.ATACheck,
 	}},
 	{name: contract.LeaveWorker, body: leave(node.Worker), after: names{contract.LeaveController}},
 	{

@@ -22,7 +22,7 @@ func (r *Rollout) prepare() tf.Data {
 	return tf.Data{
 		ForEach: tf.Set(node.Names(live)...), Triggers: r.Triggers(node.Controller),
 		Provisioners: append(steps, r.upload(own, r.Upload(node.Controller)),
-			r.run(scripts.Prepare, own, eachNode, ownAttempt)),
+			r.run(scripts.Prepare, own, eachNode, r.withDiskReport(ownAttempt))),
 	}
 }
 

@@ -26,7 +26,8 @@ func (r *Rollout) worker() tf.Data {
 		Provisioners: append(steps,
 			r.run(scripts.Admit, via, eachNode, turn),
 			r.upload(own, r.Upload(node.Worker)).MayFail(),
-			optional(r.run(scripts.Install, own, eachNode, turn, r.withUninstall(`{"runs-on" = "worker"}`))),
+			optional(r.run(scripts.Install, own, eachNode, r.withDiskReport(turn),
+				r.withUninstall(`{"runs-on" = "worker"}`))),
 			r.run(scripts.Confirm, via, eachNode, turn, r.withJoinAgain(tf.Exprf(`{"host-public-key" = %s}`, own.key))),
 		),
 	}

@@ -156,11 +156,6 @@ var diskRefusals = []refusal{
 		arrange: detaching(byID + "ata-QEMU_HARDDISK_QM00005"),
 	},
 	{
-		name: "any update would take a SATA disk", step: scripts.CheckDisks, from: twoDisks,
-		says:    "Attach it as SCSI or VirtIO",
-		arrange: func(s *scene) { s.plug(byID+"ata-QEMU_HARDDISK_QM00005", gib); s.set("detaches-ata", "true") },
-	},
-	{
 		name: "a virtio disk would go", step: scripts.CheckDisks, from: twoDisks, says: "would detach it",
 		arrange: detaching("/dev/vda"),
 	},

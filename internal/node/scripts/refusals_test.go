@@ -33,7 +33,7 @@ type refusal struct {
 
 var refusals = slices.Concat(nodeRefusals, controllerRefusals, workerRefusals, diskRefusals, killRefusals,
 	serviceRefusals, commandRefusals, sshRefusals, rotationRefusals, osRefusals, networkRefusals, addonRefusals,
-	consentRefusals, restoreRefusals, existingRefusals)
+	consentRefusals, restoreRefusals, existingRefusals, reportedDiskRefusals)
 
 func (r refusal) try(t *testing.T, rewrite func(string) string) error {
 	s := r.from(t)

@@ -1,8 +1,8 @@
 // Package scripts holds the POSIX shell that runs on the nodes.
 //
-// A step is a file in steps/, and sources what it needs from lib/. Nothing is
-// installed on a node: each run gets one line of values, then what it needs of
-// the sourced files, then the step.
+// A step is a file in steps/, and sources what it needs from lib/. Each run gets one
+// line of values, then what it needs of the sourced files, then the step. Only
+// ReportDisks and Uninstall are kept on a node.
 package scripts
 
 // Step names a file in steps/.
@@ -37,6 +37,8 @@ const (
 	Hold          Step = "hold"
 	Resume        Step = "resume"
 	CheckDisks    Step = "check-disks"
+	CheckATA      Step = "check-ata"
+	ReportDisks   Step = "report-disks"
 	Verify        Step = "verify"
 	Release       Step = "release"
 	Inspect       Step = "inspect"

@@ -182,6 +182,10 @@ func (n *Node) systemctl(c call) reply {
 		return printed("%d\n", n.now.Sub(n.service.crashingSince)/(5*time.Second))
 	case !n.Has("/etc/systemd/system/" + c.last() + ".service"):
 		return failed(5, "Failed to %s %s.service: Unit not found.", verb, c.last())
+	case verb == "enable" && c.has("--now") && !strings.HasPrefix(c.last(), "k3s"):
+		n.Units = append(n.Units, c.last())
+	case verb == "stop" && !strings.HasPrefix(c.last(), "k3s"):
+		n.Units = slices.DeleteFunc(n.Units, func(unit string) bool { return unit == c.last() })
 	case verb == "reset-failed", verb == "start" && n.service.started:
 		return reply{}
 	case verb == "start":

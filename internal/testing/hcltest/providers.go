@@ -59,6 +59,11 @@ func (e *evaluator) provide(r *resource, value, old cty.Value) cty.Value {
 			smbios = cty.TupleVal([]cty.Value{cty.ObjectVal(map[string]cty.Value{"uuid": value.GetAttr("id")})})
 		}
 		value = set(value, []string{"smbios"}, smbios)
+		// Its CustomizeDiff does this.
+		state, wasMade := get(old, []string{"vm_state"})
+		if wasMade && !e.applying && !state.RawEquals(value.GetAttr("vm_state")) {
+			value = set(value, []string{"ssh_host"}, cty.UnknownVal(cty.String))
+		}
 		fill("network/0/macaddr", value.GetAttr("id"))
 		fill("cpu/0/sockets", cty.NumberIntVal(1))
 	case "proxmox_virtual_environment_vm":

@@ -172,7 +172,7 @@ func (s *Server) devices(v *vm) (devices guest.Devices, err error) {
 			devices.NICs = append(devices.NICs,
 				guest.NIC{Name: interfaceName(key), MAC: card.mac, Bridge: bridge, MTU: mtu})
 		}
-		if !strings.HasPrefix(key, "scsi") || s.guests == nil {
+		if !isSeenByGuest(key) || s.guests == nil {
 			continue
 		}
 		// The system disk's device has its size, but not its files.
@@ -189,8 +189,14 @@ func (s *Server) devices(v *vm) (devices guest.Devices, err error) {
 	return devices, nil
 }
 
-// driveID is the name that systemd's udev rules give a SCSI disk. With a WWN, it does not tell the slot.
+var isSeenByGuest = pattern(`(scsi|sata)\d+`)
+
+// driveID is the name that systemd's udev rules give a disk. With a WWN, a SCSI disk's does not tell the slot.
 func driveID(slot string, drive settings) string {
+	if port, ok := strings.CutPrefix(slot, "sata"); ok {
+		// QEMU counts two drives for each ATA bus, from 1. The two IDE buses come first.
+		return "ata-QEMU_HARDDISK_" + cmp.Or(drive["serial"], fmt.Sprintf("QM%05d", 5+2*int(port[0]-'0')))
+	}
 	if wwn, ok := strings.CutPrefix(drive["wwn"], "0x"); ok {
 		return "scsi-3" + wwn
 	}

@@ -12,11 +12,8 @@ bound_volumes() {
 		$1 == "Bound" && NF == 3 && $3 == name { print "the local volume of the claim " $2 }'
 }
 
-# read_data sets $answer, which the node has left on its Node, and $volumes.
-read_data() {
-	answer=$(kube get node "$hostname" --ignore-not-found \
-		-o 'jsonpath={.metadata.annotations.cdk3s\.io/data}' 2>/dev/null) && volumes=$(bound_volumes)
-}
+# read_data sets $answer and $reported, which the node has left on its Node, and $volumes.
+read_data() { answer=$(annotation data) && reported=$(annotation further-disks) && volumes=$(bound_volumes); }
 
 # A departure that was cut off has passed these checks, and may have wiped the node since.
 note_departure() { record "left-$hostname" "$(value machine)"; }
@@ -57,13 +54,13 @@ require_consent() {
 	on_disks=${answer#"$(value run) "}
 	if [ "$on_disks" = "$answer" ]; then
 		! has_departed || return 0
-		# What it said to an earlier run still counts.
-		on_disks="$(value data-disks);${answer#* }"
+		# What it said earlier still counts.
+		on_disks="$(value data-disks);${answer#* };$reported"
 	fi
 	# A snapshot of which this controller has a copy is no loss.
 	copies=$(saved_snapshots | awk '{ print "the saved snapshot " $1 }')
 	losses=$(printf '%s\n' "$on_disks" "$volumes" | tr ';' '\n' | grep -vxF -e "$copies" |
-		awk 'NF { printf "%s%s", comma, $0; comma = ", " }')
+		awk 'NF && !seen[$0]++ { printf "%s%s", comma, $0; comma = ", " }')
 	[ -z "$losses" ] || [ -z "$(value existing)" ] ||
 		fail "the cluster would lose $losses, whose files stay on the machine. Nothing was changed." \
 			"To agree, set operations.discardData: [$node] [cdk3s:needs-consent $node]"

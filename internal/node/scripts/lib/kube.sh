@@ -31,6 +31,11 @@ read_node() {
 		FIELDS
 }
 
+# annotation NAME prints one of ours on the node's Node.
+annotation() {
+	kube get node "$hostname" --ignore-not-found -o "jsonpath={.metadata.annotations.cdk3s\.io/$1}" 2>/dev/null
+}
+
 must_read_node() {
 	read_node "$1" && return
 	within 60 read_node "$1" && read_node "$1" && return

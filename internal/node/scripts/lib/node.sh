@@ -104,6 +104,31 @@ write_unit() {
 	systemctl daemon-reload
 }
 
+# The service is stopped while its script changes, so that a rerun after a kill starts it anew.
+keep_reporting_disks() {
+	[ -n "$(value reports-disks)" ] || return 0
+	script=$(printf "values='%s'\n" "$(printf '%s\n' "$values" | grep -E '^(disk-count|hostname|runs-on) ')" &&
+		value script/report-disks)
+	if systemctl is-active -q cdk3s-disks; then
+		! has_record report-disks "$script" || return 0
+		systemctl stop cdk3s-disks
+	fi
+	record report-disks "$script"
+	cat >/etc/systemd/system/cdk3s-disks.service <<-UNIT
+		[Unit]
+		Description=Tells the Kubernetes API which disks this VM has
+		[Service]
+		ExecStart=/bin/sh $state/report-disks
+		User=root
+		Restart=always
+		RestartSec=60s
+		[Install]
+		WantedBy=multi-user.target
+	UNIT
+	chmod 644 /etc/systemd/system/cdk3s-disks.service
+	systemctl -q enable --now cdk3s-disks
+}
+
 check_node() {
 	receive
 	await_cloud_init
@@ -124,6 +149,7 @@ prepare_node() {
 	set_os
 	download
 	write_unit
+	keep_reporting_disks
 	# k3s reads taints only when it registers, so they need no restart.
 	taints_file=$etc/config.yaml.d/55-cdk3s-taints.yaml
 	mkdir -p "${taints_file%/*}"

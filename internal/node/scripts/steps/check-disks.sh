@@ -42,10 +42,6 @@ check_attached() {
 				"Drain the node or move that disk to a higher slot, and apply again"
 		;;
 	esac
-	[ -z "$(value detaches-ata)" ] || [ "${1#"$by_id"/ata-}" = "$1" ] ||
-		fail "$1 is a disk on IDE or SATA, which the provider would detach when it changes the VM of $node." \
-			"Nothing was changed. Attach it as SCSI or VirtIO, and apply again." \
-			"Or undo the edit, and run: $(value unchecked)"
 	[ -z "$(value detaches-others)" ] || ! has_work ||
 		fail "$1 is somebody else's disk, and the provider would detach it when it changes the disks of $node." \
 			"Nothing was changed. Drain the node or detach that disk, and apply again." \
