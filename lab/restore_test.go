@@ -154,12 +154,11 @@ func testSavedSnapshot(c *cluster) {
 	name := c.saveSnapshot("by-hand")
 	c.expectText(c.fails("apply", c.replace("controller")), "its VM would take along the saved snapshot "+name)
 
-	c.step("the command passes it on before the rebuild")
+	c.step("the command passes it on before the rebuild, and gives it to the new VM")
 	c.cdk3s("replace", "controller", "--yes")
-	c.expectSameSnapshot(name, "controller2", "controller3")
-
-	c.step("the next save reaches every controller, and so does what one lacked")
-	next := strings.TrimSpace(c.Must(c.call("snapshot", "save")...).Stdout)
 	c.expectSameSnapshot(name, threeControllers...)
+
+	c.step("the next save reaches every controller")
+	next := strings.TrimSpace(c.Must(c.call("snapshot", "save")...).Stdout)
 	c.expectSameSnapshot(next, threeControllers...)
 }

@@ -45,6 +45,8 @@ const (
 	recordHosts verb = "record the hosts of"
 	// passOnSnapshots copies the saved snapshots of controllers that leave to those that stay.
 	passOnSnapshots verb = "pass on the snapshots of"
+	// shareSnapshots copies the saved snapshots to the controllers that have joined.
+	shareSnapshots verb = "share the snapshots with"
 	// applyNewcomers does all but the departures.
 	applyNewcomers verb = "apply only"
 	applyStack     verb = "apply"
@@ -111,6 +113,7 @@ func (c *ClusterPlan) actionsAfter() []action {
 	return slices.Concat(
 		c.on(markVMs, c.unmarked),
 		c.on(awaitNodes, started),
+		c.on(shareSnapshots, c.joiningControllers()),
 		c.onVMs(deleteVM, c.repairs.deleteLast),
 		c.on(restartVMs, resized),
 		c.on(renewK3s, where(c.repairs.renew, func(name string) bool { return c.live.Node(name).IsReady() })),
@@ -239,6 +242,9 @@ func (p *Project) perform(ctx context.Context, plan *Plan, a action) error {
 	switch a.verb {
 	case markVMs:
 		return live.mark(ctx, a.names)
+	case shareSnapshots:
+		live.shareSnapshots(ctx, live.LiveControllers(), nil)
+		return ctx.Err()
 	case renewK3s:
 		return live.renew(ctx, live.named(a.names))
 	case reapplyAddons:

@@ -149,6 +149,9 @@ func (c *ClusterPlan) describe(saved *tfrun.Plan, stack *observe.Stack) {
 	if leaving := c.leavingControllers(); len(leaving) > 0 {
 		c.note("Any saved snapshots on %s are first copied to the controllers that stay.", join(node.Names(leaving)))
 	}
+	if joining := c.joiningControllers(); len(joining) > 0 {
+		c.note("Afterwards, any saved snapshots are copied to %s.", join(joining))
+	}
 	c.addAddons(saved, stack)
 	if saved.Creates(l.Address(contract.Bucket)) {
 		c.note("At the end, a snapshot proves the bucket.")

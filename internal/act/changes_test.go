@@ -242,6 +242,8 @@ func TestGrowingWithANewVIPDoesNotPromiseTheAPI(t *testing.T) {
 	}
 	c := s.plan(t).Clusters[0]
 	expect(t, "from one, it stays up", c.APIStaysUp, false)
-	expect(t, "from one", c.Notes,
-		list{"The API is away while a controller restarts. With three controllers it would stay up."})
+	expect(t, "from one", c.Notes, list{
+		"The API is away while a controller restarts. With three controllers it would stay up.",
+		"Afterwards, any saved snapshots are copied to controller2, controller3.",
+	})
 }

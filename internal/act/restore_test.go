@@ -121,7 +121,8 @@ func TestARestoreSavesFirstAndTellsOfEveryNode(t *testing.T) {
 	for _, change := range r.cluster.Nodes {
 		lines = append(lines, fmt.Sprint(change.Name, " ", change.Action, " ", change.Drains))
 	}
-	expect(t, "the actions", verbs, list{"save what is there", "prepare", "hand the snapshot over", "apply"})
+	expect(t, "the actions", verbs,
+		list{"save what is there", "prepare", "hand the snapshot over", "apply", "share the snapshots with"})
 	expect(t, "the lines", lines, list{
 		"controller restore false", "controller2 restore false", "controller3 rebuild false", "app1 restart-k3s false",
 	})

@@ -48,6 +48,19 @@ func (c *ClusterPlan) leavingControllers() (leaving []spec.Node) {
 	return leaving
 }
 
+// joiningControllers names those that get a new VM in a cluster that has run.
+func (c *ClusterPlan) joiningControllers() (names []string) {
+	if l := c.live; !l.State.WasReady(l.Cluster) || len(l.LiveControllers()) < 2 {
+		return nil
+	}
+	for _, change := range slices.Concat(c.with(Create), c.with(Rebuild)) {
+		if change.isController {
+			names = append(names, change.Name)
+		}
+	}
+	return names
+}
+
 // passOnSnapshots may fail without harm: the stack then refuses to let a controller go with its snapshots.
 func (c *ClusterPlan) passOnSnapshots(ctx context.Context) {
 	leaving := c.leavingControllers()

@@ -121,7 +121,8 @@ func TestControllersThatLeavePassTheirSnapshotsOn(t *testing.T) {
 	d := newDisks(t, s, "controller2/rebuilt-1", "old1/removed-2")
 
 	plan := s.plan(t)
-	expect(t, "the actions", short(plan.actions), list{"pass on the snapshots of old1, controller2", "apply"})
+	expect(t, "the actions", short(plan.actions),
+		list{"pass on the snapshots of old1, controller2", "apply", "share the snapshots with controller2"})
 	expect(t, "the error", (&Project{}).perform(t.Context(), plan, plan.actions[0]), nil)
 	expect(t, "the files", d.files(), list{
 		"controller/rebuilt-1", "controller/removed-2", "controller2/rebuilt-1",
