@@ -54,12 +54,15 @@ func TestEachUpdateOfATelmateVMIsCheckedForATADisks(t *testing.T) {
 }
 
 func TestAProgramsOwnSATADiskStopsNoUpdate(t *testing.T) {
-	withSATA := func(v variant) []byte {
-		return []byte(strings.ReplaceAll(string(v.stack(t)), `"slot": "scsi1"`, `"slot": "sata1"`))
-	}
+	edited := string(onTelmate.with("cores: 4", "cores: 6").stack(t))
 	built := onTelmate.built(t).State.WithAttribute(t, onTelmate.vm("app1"), "disk[2].slot", `"sata1"`)
-	if got := ataChecks(t, built.Apply(t, withSATA(onTelmate.with("cores: 4", "cores: 6")))); got != nil {
-		t.Errorf("got %q", got)
+	for name, edit := range map[string][2]string{
+		"as a disk":          {`"slot": "scsi1"`, `"slot": "sata1"`},
+		"in the block disks": {`"disk": [`, `"disks": [{"sata": [{}]}], "disk": [`},
+	} {
+		if got := ataChecks(t, built.Apply(t, []byte(strings.ReplaceAll(edited, edit[0], edit[1])))); got != nil {
+			t.Errorf("%s: got %q", name, got)
+		}
 	}
 }
 

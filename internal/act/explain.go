@@ -100,6 +100,7 @@ func (p *Project) causeOfStep(ctx context.Context, diagnostic tfrun.Diagnostic, 
 	c, n := p.nodeBy(host, diagnostic.Address)
 	name := cmp.Or(n.Name, host, diagnostic.Address)
 	hasOtherKey := strings.Contains(diagnostic.Detail, "knownhosts: key mismatch")
+	isSilent := !strings.Contains(diagnostic.Detail, "Process exited")
 	switch {
 	case hasOwnWords:
 	case hasOtherKey && strings.Contains(diagnostic.Detail, "bastion"):
@@ -110,7 +111,12 @@ func (p *Project) causeOfStep(ctx context.Context, diagnostic tfrun.Diagnostic, 
 	case remote.IsRefusal(diagnostic.Detail) && c != nil:
 		evidence, remedy := diagnose.RefusedLoginMeans(c, n)
 		return cause{text: evidence + "; " + remedy}
-	case !strings.Contains(diagnostic.Detail, "Process exited"):
+	case isSilent && contract.ParseStep(diagnostic.Address).Phase == contract.ATACheck:
+		return cause{silentNode: name, text: fmt.Sprintf("%s: it does not answer on SSH (%s), and VMs are changed only "+
+			"once it has. If another controller runs, set operations.skip: [%[1]s]. "+
+			"If your edit is what repairs it, make that change in Proxmox, and restart the VM there",
+			name, diagnostic.Detail)}
+	case isSilent:
 		return cause{silentNode: name, text: fmt.Sprintf("%s: it does not answer on SSH (%s). "+
 			"If it is dead, set operations.skip: [%[1]s], or run: cdk3s replace %[1]s. "+
 			"To destroy a cluster whose controllers are all dead, set operations.abandon: true",

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cdk3s/cdk3s/internal/contract"
 	"github.com/cdk3s/cdk3s/internal/observe"
 	"github.com/cdk3s/cdk3s/internal/progress"
 	"github.com/cdk3s/cdk3s/internal/tf/tfrun"
@@ -53,6 +54,17 @@ func TestAFailureNamesTheNodeAndItsCause(t *testing.T) {
 	})
 	if other := errors.New("another"); !errors.Is(p.explain(t.Context(), other, w), other) {
 		t.Error("an error of another kind is lost")
+	}
+}
+
+func TestAControllerThatHangsCanStillGetTheEditThatRepairsIt(t *testing.T) {
+	s := newStage(t)
+	err := projectOf(s).explain(t.Context(), &tfrun.Failure{Errors: []tfrun.Diagnostic{{
+		Summary: "remote-exec provisioner error", Detail: "dial tcp 192.0.2.11:22: i/o timeout",
+		Address: s.Instance(contract.ATACheck, "app1"),
+	}}}, &watch{})
+	for _, part := range (list{"controller: it does not answer", "make that change in Proxmox"}) {
+		expect(t, "that it says "+part, strings.Contains(textOf(err), part), true)
 	}
 }
 

@@ -61,6 +61,17 @@ func TestANodeKeepsReportingItsDisks(t *testing.T) {
 	}
 }
 
+func TestANodeThatWasSetBackGetsTheReportAgain(t *testing.T) {
+	s := askedWorker(t)
+	s.Attach(scsi+"2", &fakenode.Disk{})
+	s.atPause(map[int]func(){
+		1:  func() { delete(s.node(app).Annotations, furtherKey) },
+		61: func() { s.Fail("sleep", 7) },
+	})
+	s.run(scripts.ReportDisks)
+	expect(t, "the report", s.node(app).Annotations[furtherKey], "the further disk scsi2;")
+}
+
 func TestTheReportingServiceRestartsOnlyForAChange(t *testing.T) {
 	s := worker(t)
 	s.set("reports-disks", "true", "disk-count", "1", "script/report-disks", "report")

@@ -10,5 +10,5 @@ disks=$(within 20 annotation ata-disks) ||
 	say "WARNING: the Kubernetes API does not answer. If this VM has a disk on IDE or SATA, attach it again in Proxmox"
 [ -z "$disks" ] ||
 	fail "its disk ${disks%% *} is on IDE or SATA, and the provider would detach it when it changes or starts the VM." \
-		"No VM was changed. Attach it as SCSI or VirtIO and restart the VM, or make the change in Proxmox." \
+		"That VM was not changed. Attach it as SCSI or VirtIO and restart the VM, or make the change in Proxmox." \
 		"If that disk is gone, run: kubectl annotate node $hostname cdk3s.io/ata-disks-"

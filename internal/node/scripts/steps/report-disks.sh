@@ -13,8 +13,8 @@ report() {
 
 reported=
 while :; do
-	# Once an hour too, since a restore sets the Node back.
-	found="$(($(date +%s) / 3600)) $(own_disks)"
+	# Every ten minutes too, since the Node may have been restored or made anew.
+	found="$(($(date +%s) / 600)) $(own_disks)"
 	if [ "$found" != "$reported" ]; then
 		note_disks
 		! report || reported=$found
