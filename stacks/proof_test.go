@@ -157,6 +157,15 @@ func TestNewHardwareEvictsNothing(t *testing.T) {
 	})
 }
 
+// Telmate's ID of a VM has its host.
+func TestAMigrationChangesNoDeparture(t *testing.T) {
+	built, input := onTelmate.built(t), "jsonencode("+appLeaves+".input)"
+	migrated := built.State.WithAttribute(t, onTelmate.vm("app1"), "id", `"pve2/qemu/2021"`)
+	if got, want := migrated.Apply(t, onTelmate.stack(t)).Text(t, input), built.Text(t, input); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func TestADestroyTakesOnlyProvenVMs(t *testing.T) {
 	onBothProviders(t, func(t *testing.T, base variant) {
 		abandoned, marked := base.operating("abandon: true"), base.built(t).State

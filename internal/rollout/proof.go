@@ -119,11 +119,15 @@ func (r *Rollout) proofInput() tf.Object {
 		}
 		return names
 	})
-	return tf.Object{
+	input := tf.Object{
 		"unproved":  r.unlessExisting(r.Exprf(`local.@serials[each.key] == "" && !%s`, r.hasFirstHardware()), "false"),
 		"unguarded": r.Exprf("contains(local.@unguarded, each.key)"),
-		"vm":        r.unlessExisting(r.Exprf("local.@vms[each.key].id"), `""`),
 	}
+	// Elsewhere an ID may change, as in a migration.
+	if listsVMs(r) {
+		input["vm"] = r.unlessExisting(r.Exprf("local.@vms[each.key].id"), `""`)
+	}
+	return input
 }
 
 func (r *Rollout) fromImageWithVMID() []spec.Node {
