@@ -62,6 +62,11 @@ func proxmoxCases(maker string, base variant) []guardCase {
 			after:   base.with("firstVMID: 2021", "firstVMID: 2000000"),
 			refused: []string{"The VMID of app1 cannot change from 1234567 to 2000000."},
 		},
+		{
+			// As on a dead host, whose nodes all get new VMIDs and are then rebuilt one at a time.
+			name: "the VMID of a skipped node", before: base,
+			after: base.with("firstVMID: 2021", "firstVMID: 3021").operating("skip: [app1]"),
+		},
 		{name: "hostname", before: renamed, after: base, refused: hostnameRefusals},
 		{
 			name: "hostname, with one node replaced", before: renamed, after: base, replace: []string{app},

@@ -53,6 +53,27 @@ func (v vm) lifecycle(self attributes, ignored []string) tf.Lifecycle {
 		v.pin(mayBeStranger, "address", tf.Pin{Was: self.address, Now: tf.Text(v.Address)}),
 		v.pin(mayBeStranger, "hostname", tf.Pin{Was: ownHostname, Now: v.label()}),
 	}
+	// A skipped node's edit can wait. Otherwise the nodes of a dead host could not be rebuilt one at a time.
+	if !v.Skipped {
+		checks = append(checks, v.sameIdentity(self)...)
+	}
+	if v.AdoptedFrom != "" {
+		checks = append(checks, v.sameSize(self))
+	} else if !v.Skipped {
+		checks = append(checks, v.sameCards(self))
+	}
+
+	if v.AdoptedFrom != "" || v.Skipped {
+		return tf.Lifecycle{IgnoreChanges: tf.Ignored{All: true}, Postconditions: checks}
+	}
+	for i := range v.cards {
+		ignored = append(ignored, item(string(self.cards), i))
+	}
+	return tf.Lifecycle{IgnoreChanges: tf.Ignored{Arguments: ignored}, Postconditions: checks}
+}
+
+// sameIdentity refuses the further edits that only a rebuild can make.
+func (v vm) sameIdentity(self attributes) (checks []tf.Condition) {
 	if v.VMID != 0 {
 		checks = append(checks, v.pin(needsRebuild, "VMID", tf.Pin{Was: self.vmid, Now: tf.Number(v.VMID)}))
 	}
@@ -65,22 +86,10 @@ func (v vm) lifecycle(self attributes, ignored []string) tf.Lifecycle {
 			Was: tf.Exprf("lower(self.%s)", self.macAddress), Now: tf.Text(strings.ToLower(v.MACAddress)),
 		}))
 	}
-	if v.AdoptedFrom != "" {
-		checks = append(checks, v.sameSize(self))
-	} else if !v.Skipped {
-		checks = append(checks, v.sameCards(self))
-	}
 	if v.UEFI && v.AdoptedFrom == "" {
 		checks = append(checks, v.pin(needsRebuild, "firmware", tf.Pin{Was: "self.bios", Now: tf.Text("ovmf")}))
 	}
-
-	if v.AdoptedFrom != "" || v.Skipped {
-		return tf.Lifecycle{IgnoreChanges: tf.Ignored{All: true}, Postconditions: checks}
-	}
-	for i := range v.cards {
-		ignored = append(ignored, item(string(self.cards), i))
-	}
-	return tf.Lifecycle{IgnoreChanges: tf.Ignored{Arguments: ignored}, Postconditions: checks}
+	return checks
 }
 
 func (v vm) sameSize(self attributes) tf.Condition {
