@@ -67,6 +67,10 @@ func diskCases(maker string, base variant) []guardCase {
 			name: "after a destroy that was cut off", before: base,
 			unmade: []string{appWitness, appLeave}, refused: unasked,
 		},
+		{
+			name: "a new VM whose apply was cut off", before: base, unmade: []string{appWitness, appLeave},
+			replace: []string{appBaseline},
+		},
 		{name: "a removed node with disks", start: edited, after: base.with(withoutWorkers...)},
 	}
 	if base == onBPG {

@@ -401,6 +401,8 @@ func TestWhichNodesAreAskedAboutTheirDisks(t *testing.T) {
 	expect(t, "when the plan asks anyway", questions(nil), nil)
 	s.Forget(s.LeaveOf("app1"))
 	expect(t, "before its first login", questions(nil), list{"disk_baseline[app1]"})
+	expect(t, "then, after a refusal", questions(refusal("k3s")),
+		list{"disk_drift", "disk_baseline[app1]", "disk_edits[controller]"})
 }
 
 func TestWhichFailuresAnApplyTriesAgain(t *testing.T) {

@@ -201,7 +201,11 @@ func (c *ClusterPlan) diskQuestions(saved *tfrun.Plan, err error) (steps []strin
 				message.Arguments[0] == c.live.Key() {
 				steps = append(steps, names.Address(contract.DiskDrift))
 				for _, node := range message.Arguments[1:] {
-					steps = append(steps, names.Instance(contract.DiskEdits, node))
+					phase := contract.DiskEdits
+					if c.awaitsFirstLogin(node) {
+						phase = contract.DiskBaseline
+					}
+					steps = append(steps, names.Instance(phase, node))
 				}
 			}
 		}
@@ -216,12 +220,17 @@ func (c *ClusterPlan) diskQuestions(saved *tfrun.Plan, err error) (steps []strin
 		if changesDisks && c.live.State.Has(answer) && !saved.Creates(answer) {
 			steps = append(steps, names.Instance(contract.DiskEdits, n.Name))
 		}
-		// A VM that was cut off before its first login cannot be asked, and has nothing to lose.
-		if saved.Creates(answer) && !c.hasDeparture(n.Name) && c.live.Remote.HostKeys[n.Address] == "" {
+		if saved.Creates(answer) && c.awaitsFirstLogin(n.Name) {
 			steps = append(steps, names.Instance(contract.DiskBaseline, n.Name))
 		}
 	}
 	return steps
+}
+
+// awaitsFirstLogin finds a VM whose apply was cut off before that. It cannot be asked, and has nothing to lose.
+func (c *ClusterPlan) awaitsFirstLogin(name string) bool {
+	n := c.live.Node(name)
+	return n != nil && !c.hasDeparture(name) && c.live.Remote.HostKeys[n.Address] == ""
 }
 
 func (c *ClusterPlan) hasDeparture(name string) bool {

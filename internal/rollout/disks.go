@@ -141,8 +141,10 @@ func (r *Rollout) diskConditions() []tf.Condition {
 			"in Proxmox, or an apply or a destroy was cut off. "+
 			"If a disk is larger than described, or a data disk has another storage or format, "+
 			"make the description match; cdk3s doctor says how. "+
+			"For a new VM that no apply has logged in to yet, -replace its instance of %s. "+
 			"Otherwise let the nodes check the change, with: %s%s %s",
-			r.Exprf(`join(", ", local.@unasked)`), again(r.address(contract.DiskDrift)),
+			r.Exprf(`join(", ", local.@unasked)`), tf.Text(r.address(contract.DiskBaseline)),
+			again(r.address(contract.DiskDrift)),
 			r.Exprf(`join("", [for name in local.@unasked : " `+
 				`'-replace=terraform_data.@disk_edits[${jsonencode(name)}]'"])`),
 			tf.Template(contract.DisksUnchecked.Tag(r.prefix+r.Name,
