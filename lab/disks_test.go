@@ -148,7 +148,8 @@ func testDataDisks(c *cluster) {
 func (c *cluster) awaitReport(node, text string) {
 	c.t.Helper()
 	c.Eventually(2*time.Minute, func() error {
-		told := c.kubectl("get", "node", c.hostname(node), "-o", `jsonpath={.metadata.annotations.cdk3s\.io/further-disks}`)
+		told := c.kubectl("get", "node", c.hostname(node),
+			"-o", `jsonpath={.metadata.annotations.cdk3s\.io/further-disks}`)
 		if !strings.Contains(told, text) {
 			return fmt.Errorf("%s has told of %q", node, told)
 		}

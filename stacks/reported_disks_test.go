@@ -36,7 +36,9 @@ func TestEachUpdateOfATelmateVMIsCheckedForATADisks(t *testing.T) {
 		"no edit since":           {base.then(t, edited).State.Apply(t, edited.stack(t)), nil},
 		"an edit of its disks":    {base.then(t, larger(base)), []string{"home-app1@11"}},
 		"a change that it undoes": {byHand(app, "memory", "1024").Apply(t, base.stack(t)), []string{"home-app1@11"}},
-		"a start":                 {byHand(app, "vm_state", `"stopped"`).Apply(t, base.stack(t)), []string{"home-app1@11"}},
+		"a start": {
+			byHand(app, "vm_state", `"stopped"`).Apply(t, base.stack(t)), []string{"home-app1@11"},
+		},
 		"an edit while the first controller is off": {
 			byHand(first, "vm_state", `"stopped"`).Apply(t, edited.stack(t)), []string{"home-controller@12"},
 		},
@@ -68,7 +70,8 @@ func TestAProgramsOwnSATADiskStopsNoUpdate(t *testing.T) {
 
 func TestOnlyAVMOnProxmoxReportsItsDisks(t *testing.T) {
 	steps := map[string]scripts.Step{
-		`terraform_data.k3s_prepare["controller"]`: scripts.Prepare, `terraform_data.k3s_worker["app1"]`: scripts.Install,
+		`terraform_data.k3s_prepare["controller"]`: scripts.Prepare,
+		`terraform_data.k3s_worker["app1"]`:        scripts.Install,
 	}
 	for v, want := range map[variant]bool{onTelmate: true, onBPG: true, onOpenStack: false} {
 		for address, step := range steps {

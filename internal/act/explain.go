@@ -112,8 +112,8 @@ func (p *Project) causeOfStep(ctx context.Context, diagnostic tfrun.Diagnostic, 
 		evidence, remedy := diagnose.RefusedLoginMeans(c, n)
 		return cause{text: evidence + "; " + remedy}
 	case isSilent && contract.ParseStep(diagnostic.Address).Phase == contract.ATACheck:
-		return cause{silentNode: name, text: fmt.Sprintf("%s: it does not answer on SSH (%s), and VMs are changed only "+
-			"once it has. If another controller runs, set operations.skip: [%[1]s]. "+
+		return cause{silentNode: name, text: fmt.Sprintf("%s: it does not answer on SSH (%s), "+
+			"and VMs are changed only once it has. If another controller runs, set operations.skip: [%[1]s]. "+
 			"If your edit is what repairs it, make that change in Proxmox, and restart the VM there",
 			name, diagnostic.Detail)}
 	case isSilent:

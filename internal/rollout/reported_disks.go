@@ -30,7 +30,8 @@ func (r *Rollout) ataCheck() tf.Data {
 	body := tf.Data{ForEach: tf.Set(names...), Input: input, Triggers: r.Exprf("local.@ata_triggers[each.key]")}
 	if !r.Operations.Abandon {
 		values := tf.Exprf("{hostname = self.input.hostname, described = %s}", flag(isAmong(names)))
-		body.Provisioners = tf.OnDestroy(r.runAlone(scripts.CheckATA, storedHost(tf.Exprf("%s[0]", r.deputies())), values))
+		deputy := storedHost(tf.Exprf("%s[0]", r.deputies()))
+		body.Provisioners = tf.OnDestroy(r.runAlone(scripts.CheckATA, deputy, values))
 	}
 	return body
 }
