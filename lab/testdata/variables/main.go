@@ -25,7 +25,9 @@ func main() {
 	machines := proxmox.BPG(proxmox.Config{
 		Provider: own, Hosts: []string{"pve"}, Template: 9000, Storage: *variable("storage", false),
 	})
-	for prefix, address := range map[string]string{"": "192.0.2.11", "edge": "192.0.2.21"} {
+	// In a fixed order, since a saved plan fits only the very same stack.
+	for _, cluster := range []struct{ prefix, address string }{{"", "192.0.2.11"}, {"edge", "192.0.2.21"}} {
+		prefix, address := cluster.prefix, cluster.address
 		_, err := k3scluster.NewK3sCluster(stack, "cluster"+prefix,
 			k3scluster.Config{Machines: machines, Prefix: prefix, Cluster: spec.Cluster{
 				Name: "k3s" + prefix, K3s: spec.K3s{Version: "v1.36.4+k3s1"},
