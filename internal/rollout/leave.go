@@ -15,8 +15,7 @@ import (
 // only while its block is in the configuration.
 func leave(role node.Role) func(*Rollout) tf.Data {
 	return func(r *Rollout) tf.Data {
-		input := r.previousApply()
-		input["hostname"], input["address"] = r.Exprf("local.@nodes[each.key].hostname"), r.eachAddress()
+		input := r.storedNode()
 		input["host_keys"] = r.Exprf("merge(local.@controller_keys, {(%s) = %s})",
 			r.eachAddress(), r.knownKey(eachNode))
 		input["data"] = r.Exprf("try(local.@data_disks[each.key], null)")
@@ -101,6 +100,13 @@ func (r *Rollout) previousApply() tf.Object {
 		"cluster": r.Exprf("local.@context.cluster"), "controllers": tf.Texts(node.Addresses(r.With(node.Controller))),
 		"host_keys": r.Exprf("local.@controller_keys"),
 	}
+}
+
+// storedNode is previousApply for a provisioner about the node each.key.
+func (r *Rollout) storedNode() tf.Object {
+	input := r.previousApply()
+	input["hostname"], input["address"] = r.Exprf("local.@nodes[each.key].hostname"), r.eachAddress()
+	return input
 }
 
 // knownKey is empty for a VM that has been skipped since before its first contact,

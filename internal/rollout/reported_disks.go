@@ -23,11 +23,11 @@ func detachesATA(r *Rollout) bool { return asksNodesAboutDisks(r) && r.Guards.Di
 // ataCheck refuses an update of a VM that has a disk on IDE or SATA. It is replaced in each plan
 // with such an update, and Terraform destroys a resource before it updates what that depends on.
 func (r *Rollout) ataCheck() tf.Data {
-	input := r.previousApply()
-	input["hostname"], input["address"] = r.Exprf("local.@nodes[each.key].hostname"), r.eachAddress()
 	r.local("ata_triggers", r.ataTriggers())
 	names := node.Names(r.ownNodes())
-	body := tf.Data{ForEach: tf.Set(names...), Input: input, Triggers: r.Exprf("local.@ata_triggers[each.key]")}
+	body := tf.Data{
+		ForEach: tf.Set(names...), Input: r.storedNode(), Triggers: r.Exprf("local.@ata_triggers[each.key]"),
+	}
 	if !r.Operations.Abandon {
 		values := tf.Exprf("{hostname = self.input.hostname, described = %s}", flag(isAmong(names)))
 		deputy := storedHost(tf.Exprf("%s[0]", r.deputies()))
