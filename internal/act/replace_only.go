@@ -168,8 +168,11 @@ func (r *Restoration) returnSnapshots(ctx context.Context) error {
 		if strings.HasPrefix(entry.Name(), ".") {
 			continue
 		}
-		if err := l.upload(ctx, filepath.Join(r.keptIn, entry.Name()), folder.on, folder.path,
-			entry.Name()); err != nil {
+		file, err := os.Open(filepath.Join(r.keptIn, entry.Name()))
+		if err == nil {
+			err = errors.Join(l.upload(ctx, file, folder.on, folder.path, entry.Name()), file.Close())
+		}
+		if err != nil {
 			l.board.Printf("warning: the controller's snapshots stay in %s: %v", r.keptIn, err)
 			return ctx.Err()
 		}

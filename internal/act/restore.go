@@ -163,7 +163,7 @@ func (l *Live) requireEveryController() error {
 // setAside stops the cluster. The first controller goes first, since its record is what refuses other work.
 func (r *Restoration) setAside(ctx context.Context, l *Live) error {
 	controllers := l.LiveControllers()
-	if err := l.upload(ctx, r.snapshot.Path, controllers[0], recordsFolder, "restore.incoming"); err != nil {
+	if err := l.upload(ctx, r.snapshot.File, controllers[0], recordsFolder, "restore.incoming"); err != nil {
 		return err
 	}
 	values := observe.Values{"source": r.source, "revoked": r.revoked()}

@@ -50,10 +50,7 @@ func (l *Live) openSnapshot(ctx context.Context, source string) (snapshot *etcds
 func (l *Live) fetchSnapshot(ctx context.Context, name string) (*etcdsnapshot.Snapshot, error) {
 	var failures []error
 	try := func(place string, send func(io.Writer) error) *etcdsnapshot.Snapshot {
-		file, snapshot, err := receive("", send)
-		if err == nil {
-			_ = os.Remove(file) // The snapshot has a copy of its own.
-		}
+		snapshot, err := etcdsnapshot.Receive(send)
 		failures = append(failures, about(place, err))
 		return snapshot
 	}

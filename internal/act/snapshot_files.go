@@ -43,16 +43,23 @@ func (l *Live) DownloadSnapshot(ctx context.Context, name, file string) error {
 
 // download gives the file its name only once it has proved readable. Only its owner may read it.
 func (l *Live) download(ctx context.Context, from snapshotFolder, name, file string) error {
-	incoming, snapshot, err := receive(filepath.Dir(file), l.sender(ctx, from, name))
+	incoming, err := os.CreateTemp(filepath.Dir(file), ".cdk3s-snapshot-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(incoming.Name())
+	if err := errors.Join(l.sender(ctx, from, name)(incoming), incoming.Sync(), incoming.Close()); err != nil {
+		return about(from.on.Name, err)
+	}
+	snapshot, err := etcdsnapshot.Open(incoming.Name())
 	if err != nil {
 		return about(from.on.Name, err)
 	}
 	snapshot.Close()
-	defer os.Remove(incoming)
-	if err := os.Chtimes(incoming, time.Time{}, from.files[name].time()); err != nil {
+	if err := os.Chtimes(incoming.Name(), time.Time{}, from.files[name].time()); err != nil {
 		return err
 	}
-	return os.Rename(incoming, file)
+	return os.Rename(incoming.Name(), file)
 }
 
 // sender gives a function that writes out a controller's snapshot.
@@ -62,34 +69,13 @@ func (l *Live) sender(ctx context.Context, from snapshotFolder, name string) fun
 	}
 }
 
-// receive writes a snapshot to a new file in the folder, and opens it. After an error there is no such file.
-func receive(folder string, send func(io.Writer) error) (file string, snapshot *etcdsnapshot.Snapshot, err error) {
-	incoming, err := os.CreateTemp(folder, ".cdk3s-snapshot-")
-	if err != nil {
-		return "", nil, err
-	}
-	err = errors.Join(send(incoming), incoming.Sync(), incoming.Close())
-	if err == nil {
-		snapshot, err = etcdsnapshot.Open(incoming.Name())
-	}
-	if err != nil {
-		return "", nil, errors.Join(err, os.Remove(incoming.Name()))
-	}
-	return incoming.Name(), snapshot, nil
-}
-
 // upload puts a file into a folder of a controller, with its time.
-func (l *Live) upload(ctx context.Context, file string, to spec.Node, folder, name string) error {
-	content, err := os.Open(file)
-	if err != nil {
-		return err
-	}
-	defer content.Close()
-	info, err := content.Stat()
+func (l *Live) upload(ctx context.Context, file *os.File, to spec.Node, folder, name string) error {
+	info, err := file.Stat()
 	if err != nil {
 		return err
 	}
 	size, modified := strconv.FormatInt(info.Size(), 10), strconv.FormatInt(info.ModTime().Unix(), 10)
-	return about(to.Name, l.stream(ctx, to, remote.Streams{In: content},
+	return about(to.Name, l.stream(ctx, to, remote.Streams{In: io.NewSectionReader(file, 0, info.Size())},
 		"sh", "-c", receiveSnapshot, "sh", folder, name, size, modified))
 }

@@ -26,8 +26,8 @@ var ErrUnreadable = errors.New("it is no snapshot of etcd, or it is damaged or c
 
 // Snapshot is a file that has been read through.
 type Snapshot struct {
-	// Path is a private copy that is not zipped. Close removes it.
-	Path string
+	// File is a copy that is not zipped.
+	File *os.File
 	// Time is the last renewal of a kubelet's lease, which is seconds before the snapshot. It may be zero.
 	Time time.Time
 	// Version is the newest k3s release of any Node. It may be nil.
@@ -35,6 +35,8 @@ type Snapshot struct {
 
 	// values has each key that is not deleted. Only Nodes and leases keep their values.
 	values map[string][]byte
+	// db stays open, since closing it closes File.
+	db *bbolt.DB
 }
 
 const (
@@ -43,15 +45,52 @@ const (
 )
 
 // Open checks a file as etcd does before a restore, and reads it.
-func Open(file string) (*Snapshot, error) {
-	unpacked, err := os.CreateTemp("", "cdk3s-snapshot-")
+func Open(name string) (*Snapshot, error) {
+	file, err := os.Open(name)
 	if err != nil {
 		return nil, err
 	}
-	s := &Snapshot{Path: unpacked.Name(), values: map[string][]byte{}}
-	err = errors.Join(unpack(unpacked, file), unpacked.Close())
+	defer file.Close()
+	return read(file)
+}
+
+// Receive is Open for a snapshot that send writes.
+func Receive(send func(io.Writer) error) (*Snapshot, error) {
+	file, err := namelessFile()
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if err := send(file); err != nil {
+		return nil, err
+	}
+	if _, err := file.Seek(0, io.SeekStart); err != nil {
+		return nil, err
+	}
+	return read(file)
+}
+
+// namelessFile ends with the process, so that a kill leaves no copy of the cluster's data behind.
+func namelessFile() (*os.File, error) {
+	file, err := os.CreateTemp("", "cdk3s-snapshot-")
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Remove(file.Name()); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+func read(file *os.File) (*Snapshot, error) {
+	unpacked, err := namelessFile()
+	if err != nil {
+		return nil, err
+	}
+	s := &Snapshot{File: unpacked, values: map[string][]byte{}}
+	err = unpack(unpacked, file)
 	if err == nil {
-		err = checkSum(s.Path)
+		err = checkSum(unpacked)
 	}
 	if err == nil {
 		err = s.readKeys()
@@ -64,10 +103,14 @@ func Open(file string) (*Snapshot, error) {
 	return s, nil
 }
 
-// Close does nothing for nil.
+// Close frees the copy's room. It does nothing for nil.
 func (s *Snapshot) Close() {
-	if s != nil {
-		_ = os.Remove(s.Path) // It is in the temporary folder.
+	switch {
+	case s == nil:
+	case s.db != nil:
+		s.db.Close()
+	default:
+		s.File.Close()
 	}
 }
 
@@ -89,22 +132,20 @@ func (s *Snapshot) Names(resource string) (names []string) {
 }
 
 // unpack goes by the content, since a user may have given the file any name.
-func unpack(to io.Writer, file string) error {
-	from, err := os.Open(file)
-	if err != nil {
-		return err
-	}
-	defer from.Close()
+func unpack(to io.Writer, from *os.File) error {
 	start := make([]byte, 2)
 	if _, err := from.ReadAt(start, 0); err != nil || string(start) != "PK" {
 		_, err := io.Copy(to, from)
 		return err
 	}
-	archive, err := zip.OpenReader(file)
+	info, err := from.Stat()
+	if err != nil {
+		return err
+	}
+	archive, err := zip.NewReader(from, info.Size())
 	if err != nil {
 		return ErrUnreadable
 	}
-	defer archive.Close()
 	if len(archive.File) != 1 {
 		return ErrUnreadable
 	}
@@ -118,12 +159,7 @@ func unpack(to io.Writer, file string) error {
 	return nil
 }
 
-func checkSum(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
+func checkSum(file *os.File) error {
 	info, err := file.Stat()
 	if err != nil {
 		return err
@@ -131,11 +167,11 @@ func checkSum(path string) error {
 	if info.Size() <= sha256.Size {
 		return ErrUnreadable
 	}
-	hash := sha256.New()
-	if _, err := io.CopyN(hash, file, info.Size()-sha256.Size); err != nil {
+	hash, content := sha256.New(), io.NewSectionReader(file, 0, info.Size())
+	if _, err := io.CopyN(hash, content, info.Size()-sha256.Size); err != nil {
 		return err
 	}
-	if sum, err := io.ReadAll(file); err != nil || !bytes.Equal(sum, hash.Sum(nil)) {
+	if sum, err := io.ReadAll(content); err != nil || !bytes.Equal(sum, hash.Sum(nil)) {
 		return ErrUnreadable
 	}
 	return nil
@@ -148,12 +184,13 @@ func (s *Snapshot) readKeys() (err error) {
 			err = ErrUnreadable
 		}
 	}()
-	db, err := bbolt.Open(s.Path, 0o600, &bbolt.Options{ReadOnly: true})
+	s.db, err = bbolt.Open("", 0, &bbolt.Options{
+		ReadOnly: true, OpenFile: func(string, int, os.FileMode) (*os.File, error) { return s.File, nil },
+	})
 	if err != nil {
 		return ErrUnreadable
 	}
-	defer db.Close()
-	return db.View(func(tx *bbolt.Tx) error {
+	return s.db.View(func(tx *bbolt.Tx) error {
 		revisions := tx.Bucket([]byte("key"))
 		if revisions == nil {
 			return ErrUnreadable

@@ -5,6 +5,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -62,7 +64,7 @@ func TestASnapshotTellsWhatItHoldsAtItsEnd(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%s: %v", form, err)
 		}
-		copied, _ := os.ReadFile(s.Path)
+		copied, _ := io.ReadAll(io.NewSectionReader(s.File, 0, math.MaxInt64))
 		got := fmt.Sprint(s.OpensWith("aaaaaaaaaaaa00"), s.OpensWith("bbbbbbbbbbbb00"), s.OpensWith(""),
 			s.Names("namespaces"), s.Version, s.Time.Equal(saved), bytes.Equal(copied, plain))
 		if want := "false true false [shop] 1.36.4+k3s1 true true"; got != want {
@@ -88,4 +90,24 @@ func TestWhatEtcdWouldNotRestoreIsRefused(t *testing.T) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
+}
+
+// A snapshot holds the whole cluster, and a killed command cleans nothing up.
+func TestNoCopyOfASnapshotHasAName(t *testing.T) {
+	content, temporary := fakesnapshot.Bytes(t, revision{Key: "/registry/namespaces/shop"}), t.TempDir()
+	t.Setenv("TMPDIR", temporary)
+	expectNoFile := func(when string, err error) {
+		if left, readErr := os.ReadDir(temporary); len(left) > 0 || err != nil || readErr != nil {
+			t.Errorf("%s: the temporary folder has %v; errors: %v, %v", when, left, err, readErr)
+		}
+	}
+	_, err := open(t, content)
+	expectNoFile("while a file is open", err)
+	received, err := etcdsnapshot.Receive(func(to io.Writer) error {
+		_, err := to.Write(content)
+		expectNoFile("while one arrives", err)
+		return err
+	})
+	defer received.Close()
+	expectNoFile("once it has arrived", err)
 }
