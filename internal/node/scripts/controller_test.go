@@ -258,5 +258,5 @@ func TestAnAdoptedControllerIsNotRestarted(t *testing.T) {
 	s.set("as-is", "true")
 	changes := slices.Concat(s.succeeds(scripts.Prepare, "taking over").Changes, s.succeeds(scripts.Change).Changes)
 	expect(t, "k3s was stopped", slices.Contains(changes, "systemctl stop"), false)
-	s.expectFile(records+"cluster", clusterID)
+	s.expectFile(records+"cluster", clusterID+"\n")
 }

@@ -20,7 +20,7 @@ import (
 
 // Result is what a step did.
 type Result struct {
-	// Status is the exit status, or -1 for a step that would never have ended.
+	// Status is the exit status, or -1 for a step that was killed, as one is that would never end.
 	Status int
 	// Output holds both stdout and stderr.
 	Output string
@@ -50,6 +50,9 @@ func (n *Node) Run(step scripts.Step, values map[string]string) Result {
 	script := step.Script(n.valuesInside(values))
 	if n.Rewrite != nil {
 		script = n.Rewrite(script)
+	}
+	if n.killer != nil {
+		script = n.withKillPoints(script)
 	}
 	n.must(Check(script))
 
@@ -121,7 +124,7 @@ func (n *Node) shell(script string) Result {
 	command.Env = []string{"PATH=" + n.inside("/usr/bin"), "HOME=" + command.Dir, "SUDO_USER=debian", "LC_ALL=C"}
 	command.Stdout, command.Stderr = &output, &output
 	command.ExtraFiles = []*os.File{callsEnd, repliesEnd, take, give}
-	dropRoot(command)
+	confine(command)
 	n.must(errors.Join(command.Start(), callsEnd.Close(), repliesEnd.Close(), take.Close(), give.Close()))
 
 	deadline := n.now.Add(patience)
@@ -130,8 +133,9 @@ func (n *Node) shell(script string) Result {
 		if err != nil {
 			break
 		}
-		if n.now.After(deadline) {
+		if n.now.After(deadline) || n.isDueForKill() {
 			kill()
+			continue
 		}
 		_, _ = io.WriteString(replies, n.answer(c).script()) // A stub may have been killed.
 	}

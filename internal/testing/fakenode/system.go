@@ -27,6 +27,7 @@ var stubs = map[string]func(*Node, call) reply{
 	"journalctl":  (*Node).journalctl,
 	"k3s":         (*Node).k3s,
 	"mkfs.ext4":   (*Node).mkfs, // Debian's image has no mkfs.xfs.
+	killPoint:     func(*Node, call) reply { return reply{} },
 	"modprobe":    func(n *Node, c call) reply { return n.act("modprobe " + c.last()) },
 	"sh":          func(n *Node, c call) reply { return n.act("sh " + n.Read(c.last())) },
 	"sysctl":      (*Node).sysctl,

@@ -9,7 +9,7 @@ import (
 
 // New skips the test on these systems, so the following only have to compile.
 
-func dropRoot(*exec.Cmd) {}
+func confine(*exec.Cmd) {}
 
 func handOver(*os.Root, string) error { return nil }
 

@@ -11,10 +11,12 @@ import (
 
 const nobody = 65534
 
-// dropRoot makes sure that the command cannot write to the host's system folders.
-func dropRoot(command *exec.Cmd) {
+// confine keeps the command from writing to the host's system folders, and its children from outliving a kill.
+func confine(command *exec.Cmd) {
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
 	if os.Geteuid() == 0 {
-		command.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+		command.SysProcAttr.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
 	}
 }
 

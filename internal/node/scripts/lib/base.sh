@@ -93,8 +93,13 @@ answers() {
 # The format of the records in $state. Records without one have format 1.
 format=1
 
-# record NAME TEXT leaves the old record whole on a full disk, also without set -e.
-record() { mkdir -p "$state" && printf '%s\n' "$2" >"$state/$1.new" && mv "$state/$1.new" "$state/$1"; }
+# write_whole FILE TEXT leaves the old file whole after a kill and on a full disk, also without set -e.
+write_whole() { mkdir -p "${1%/*}" && printf '%s\n' "$2" >"$1.new" && mv "$1.new" "$1"; }
+
+# write_public FILE TEXT is for a file that everybody may read.
+write_public() { (umask 022 && write_whole "$@"); }
+
+record() { write_whole "$state/$1" "$2"; }
 
 # has_record NAME TEXT. An empty text matches nothing.
 has_record() { [ -n "$2" ] && [ "$(cat "$state/$1" 2>/dev/null)" = "$2" ]; }

@@ -59,9 +59,7 @@ mount_disk() {
 	entry="$1 $2 $filesystem defaults,nofail,x-systemd.before=$(value unit).service 0 2"
 	if ! grep -qxF "$entry" /etc/fstab; then
 		kept=$(awk -v device="$1" '$1 != device' /etc/fstab) || fail "cannot read /etc/fstab, so it stays as it is"
-		printf '%s\n' ${kept:+"$kept"} "$entry" >/etc/fstab.new
-		chmod 644 /etc/fstab.new
-		mv /etc/fstab.new /etc/fstab
+		write_public /etc/fstab "${kept:+$kept$newline}$entry"
 	fi
 	case $filesystem in
 	ext*) errors=$(resize2fs "$1" 2>&1 >/dev/null) ;;
@@ -72,10 +70,9 @@ mount_disk() {
 # cause_in ERRORS gives them as one line, since only that is shown, and without the banner of resize2fs.
 cause_in() { printf '%s\n' "$1" | awk 'NF && !/^resize2fs [0-9]/ { printf "%s%s", gap, $0; gap = " " }'; }
 
-# was_changed NAME is true once after the value of that name has changed.
+# was_changed NAME holds the value of that name against its record.
 was_changed() {
 	previous=$(cat "$state/$1" 2>/dev/null || true)
-	value "$1" >"$state/$1"
 	[ -n "$previous" ] && [ "$previous" != "$(value "$1")" ]
 }
 
@@ -99,4 +96,5 @@ set_disks() {
 		say "its new size ($(value size)) is pending until the VM restarts." \
 			"To restart such nodes one by one with a drain, run: cdk3s restart"
 	fi
+	for name in system-disk size; do has_record "$name" "$(value "$name")" || record "$name" "$(value "$name")"; done
 }

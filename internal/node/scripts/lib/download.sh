@@ -68,14 +68,14 @@ download() {
 
 install_downloads() {
 	if [ -f "$state/downloads/k3s" ]; then
+		for link in kubectl crictl ctr; do
+			command -v "$link" >/dev/null || ln -sf k3s "/usr/local/bin/$link"
+		done
 		install -m 755 "$state/downloads/k3s" /usr/local/bin/k3s.new
 		mv /usr/local/bin/k3s.new /usr/local/bin/k3s
 		# SELinux's policy gives the label by the file's name.
 		[ ! -e /sys/fs/selinux/enforce ] || restorecon /usr/local/bin/k3s || say "WARNING: k3s has no SELinux label"
 		rm "$state/downloads/k3s"
-		for link in kubectl crictl ctr; do
-			command -v "$link" >/dev/null || ln -s k3s "/usr/local/bin/$link"
-		done
 	fi
 	if [ -f "$state/downloads/images" ]; then
 		(umask 022 && mkdir -p "$data/agent/images")

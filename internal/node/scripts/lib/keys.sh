@@ -61,9 +61,7 @@ keep_revoked() {
 	done)
 	[ -n "$refused" ] || [ -e "$list" ] || return 0
 	record revoked "$refused"
-	printf '%s\n' "$refused" >"$list.new"
-	chmod 644 "$list.new"
-	mv "$list.new" "$list"
+	write_public "$list" "$refused"
 	case $(sshd_setting revokedkeys) in
 	"" | none | "$list") tell_sshd "RevokedKeys $list" ;;
 	*) say "WARNING: sshd has RevokedKeys of its own. Add the keys in $list there, or cloud-init may bring them back" ;;

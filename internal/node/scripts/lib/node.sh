@@ -20,8 +20,8 @@ await_cloud_init() {
 	here=$(short_name)
 }
 
-# is_unclaimed: k3s runs here, and cdk3s did not put it there.
-is_unclaimed() { [ ! -s "$state/cluster" ] && { has_datastore || [ -f "$data/agent/kubelet.kubeconfig" ]; }; }
+# is_unclaimed: k3s runs here, and cdk3s did not put it there. A power cut can leave our record empty.
+is_unclaimed() { [ ! -e "$state/cluster" ] && { has_datastore || [ -f "$data/agent/kubelet.kubeconfig" ]; }; }
 
 check_identity() {
 	[ -z "$(value existing)" ] || require_fit
@@ -57,10 +57,13 @@ check_adoptable() {
 # With nothing of its own to set, the description is true of the node as it runs.
 claim() {
 	say "taking over the running k3s"
-	echo 'settings YWRvcHRlZA==' >"$state/applied"
-	[ -z "$(value as-is)" ] || printf '%s %s\n' "$(value version)" "$(value settings)" >"$state/revision"
-	value cluster >"$state/cluster"
+	record applied 'settings YWRvcHRlZA=='
+	[ -z "$(value as-is)" ] || record revision "$(value version) $(value settings)"
+	record cluster "$(value cluster)"
 }
+
+# write_systemd_file NAME takes the text from its input.
+write_systemd_file() { write_public "/etc/systemd/system/$1" "$(cat)"; }
 
 # An adopted unit may carry flags, so it stays.
 write_unit() {
@@ -69,7 +72,7 @@ write_unit() {
 	units=/etc/systemd/system
 	! grep -qsx User=root "$units/$unit.service.d/cdk3s.conf" ||
 		[ "$(systemctl show --value -p NeedDaemonReload "$unit")" != no ] || return 0
-	[ -f "$units/$unit.service" ] || cat >"$units/$unit.service" <<-UNIT
+	[ -f "$units/$unit.service" ] || write_systemd_file "$unit.service" <<-UNIT
 		[Unit]
 		Description=k3s $role
 		Wants=network-online.target
@@ -90,17 +93,14 @@ write_unit() {
 		[Install]
 		WantedBy=multi-user.target
 	UNIT
-	mkdir -p "$units/$unit.service.d"
 	# Left alone, a member that was removed from etcd would join again. Only a unit
-	# that names its user gets a $HOME. That line comes last, so it marks a whole file.
-	cat >"$units/$unit.service.d/cdk3s.conf" <<-UNIT
+	# that names its user gets a $HOME.
+	write_systemd_file "$unit.service.d/cdk3s.conf" <<-UNIT
 		[Service]
 		EnvironmentFile=-$etc/cdk3s/environment
 		ExecStartPre=/usr/bin/test ! -e $data/server/db/etcd/tombstone
 		User=root
 	UNIT
-	chmod -R a+rX "$units/$unit.service" "$units/$unit.service.d/cdk3s.conf"
-	chmod 755 "$units/$unit.service.d"
 	systemctl daemon-reload
 }
 
@@ -114,7 +114,7 @@ keep_reporting_disks() {
 		systemctl stop cdk3s-disks
 	fi
 	record report-disks "$script"
-	cat >/etc/systemd/system/cdk3s-disks.service <<-UNIT
+	write_systemd_file cdk3s-disks.service <<-UNIT
 		[Unit]
 		Description=Tells the Kubernetes API which disks this VM has
 		[Service]
@@ -125,7 +125,6 @@ keep_reporting_disks() {
 		[Install]
 		WantedBy=multi-user.target
 	UNIT
-	chmod 644 /etc/systemd/system/cdk3s-disks.service
 	systemctl -q enable --now cdk3s-disks
 }
 
@@ -154,7 +153,7 @@ prepare_node() {
 	taints_file=$etc/config.yaml.d/55-cdk3s-taints.yaml
 	mkdir -p "${taints_file%/*}"
 	rm -f "$taints_file"
-	[ -z "$(value taints)" ] || printf 'node-taint+: ["%s"]\n' "$(value taints | sed 's/ /", "/g')" >"$taints_file"
+	[ -z "$(value taints)" ] || write_whole "$taints_file" "node-taint+: [\"$(value taints | sed 's/ /", "/g')\"]"
 }
 
 # set_things names all that a step sets beside k3s and its add-ons, whose records hold their texts.

@@ -32,13 +32,7 @@ install_packages() {
 }
 
 # at_boot VALUE FILE
-at_boot() {
-	if [ -z "$(value "$1")" ]; then
-		rm -f "$2"
-	else
-		(umask 022 && mkdir -p "${2%/*}" && printf '%s\n' "$(value "$1")" >"$2")
-	fi
-}
+at_boot() { if [ -z "$(value "$1")" ]; then rm -f "$2"; else write_public "$2" "$(value "$1")"; fi; }
 
 load_modules() {
 	for module in $(value os-modules); do
@@ -75,7 +69,7 @@ set_sysctls() {
 		found=$(sysctl -n "$name") ||
 			fail "the kernel has no $name, which os.sysctls names. Its module may be missing from os.modules"
 		earlier=sysctls/$(printf '%s' "$name" | sed 's|/|+|g')
-		[ -e "$state/$earlier" ] || { mkdir -p "$state/sysctls" && record "$earlier" "$found"; }
+		[ -e "$state/$earlier" ] || record "$earlier" "$found"
 		sysctl -qw "$name=$wanted" || fail "the kernel does not take $wanted for $name in os.sysctls"
 	done <<-SYSCTLS
 		$described

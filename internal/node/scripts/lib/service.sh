@@ -62,9 +62,9 @@ take_back() {
 write_settings() {
 	touch "$state/files"
 	while read -r file; do
-		has_value "file/$file" || take_back "$etc/$file"
+		[ -z "$file" ] || has_value "file/$file" || take_back "$etc/$file"
 	done <"$state/files"
-	names file >"$state/files"
+	record files "$(names file)"
 	# This comes between removing and writing k3s's own files, since registries.yaml can pass from
 	# them to os.files or back.
 	write_files k3s-file os-file
@@ -133,7 +133,7 @@ show_log() {
 install_k3s() {
 	open_records
 	rm -f "$state/revision"
-	value cluster >"$state/cluster"
+	has_record cluster "$(value cluster)" || record cluster "$(value cluster)"
 	install_downloads
 	write_settings
 	# The same password for the same name lets a rebuilt node back in.
@@ -159,7 +159,7 @@ roll_back() {
 	with_applied write_settings
 	restart_service || return 0
 	finish_rekeying
-	printf '%s %s\n' "$(value version)" "$previous" >"$state/revision"
+	record revision "$(value version) $previous"
 	fail "k3s did not start with the new settings, and runs with the previous ones again. Correct them, and apply again"
 }
 
@@ -173,8 +173,8 @@ launch() {
 		fail "k3s did not become Ready within $ready_timeout s (operations.readyTimeoutSeconds)"
 	fi
 	finish_rekeying
-	printf '%s\n' "$values" | grep -E '^(settings |digests |file/|k3s-file/)' >"$state/applied"
-	printf '%s %s\n' "$(value version)" "$(value settings)" >"$state/revision"
+	record applied "$(printf '%s\n' "$values" | grep -E '^(settings |digests |file/|k3s-file/)')"
+	record revision "$(value version) $(value settings)"
 	say "Ready"
 }
 
@@ -198,14 +198,10 @@ point_at_peer() {
 		fail "no controller answers on port 6443, and a node never starts a cluster of its own." \
 			"If all are lost, see backups.restore$never_started"
 	say "joining through $peer"
-	mkdir -p "${join_file%/*}"
-	printf 'server: https://%s:6443\ntoken: %s\n' "$peer" "$(value join-token)" >"$join_file"
+	write_whole "$join_file" "server: https://$peer:6443${newline}token: $(value join-token)"
 }
 
 # A restore that failed leaves a certificate of a temporary CA, which k3s would serve.
 clear_failed_restore() { [ ! -e "$state/restore.log" ] || rm -rf "$data/server/tls" "$data/server/cred"; }
 
-enable_etcd() {
-	mkdir -p "${join_file%/*}"
-	echo 'cluster-init: true' >"$join_file"
-}
+enable_etcd() { write_whole "$join_file" 'cluster-init: true'; }

@@ -21,8 +21,7 @@ name_scheduled_snapshots() {
 	if [ -z "$(value snapshot-name)" ] || grep -qs '^[^#]*etcd-snapshot-name' "$etc/config.yaml"; then
 		rm -f "$name_file"
 	elif ! grep -qsxF "etcd-snapshot-name: $(value snapshot-name)" "$name_file"; then
-		echo "etcd-snapshot-name: $(value snapshot-name)" >"$name_file.new"
-		mv "$name_file.new" "$name_file"
+		write_whole "$name_file" "etcd-snapshot-name: $(value snapshot-name)"
 		! has_running_bucket ||
 			say "WARNING: until k3s restarts here, it prunes other clusters' snapshots in the same folder of the" \
 				"bucket. If there are any, run: cdk3s restart $node"

@@ -130,6 +130,7 @@ restore() {
 	require_no_skipped_controller
 	say "restoring $1"
 	open_records
+	rm -f "$state/restored"
 	touch "$state/restoring"
 	systemctl stop "$unit"
 	rm -f "$join_file"
@@ -140,9 +141,9 @@ restore() {
 	launch
 	revoke_again
 	review_nodes
-	printf '%s' "$1" >"$state/restored"
-	rm "$state/restoring"
-	rm -rf "$state/restore"
+	# In one move, since a restore that is done would never take its mark away.
+	record restoring "$1"
+	mv "$state/restoring" "$state/restored"
 }
 
 # A restore that did not finish can be given up only for a cluster that the other controllers still hold.
@@ -168,3 +169,4 @@ elif has_datastore || a_peer_answers; then
 else
 	create
 fi
+rm -rf "$state/restore"

@@ -112,7 +112,7 @@ prepare_node
 record_tokens
 name_scheduled_snapshots
 snapshot_before_upgrade
-printf '%s\n' "$uploaded" >"$state/desired"
+record desired "$uploaded"
 take_readings
 rm -f "$state/teardown"
 if has_datastore && [ ! -f "$state/restoring" ]; then
