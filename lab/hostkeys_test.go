@@ -89,12 +89,12 @@ func testHostKeys(c *cluster) {
 
 func testLimitedKubeconfig(c *cluster) {
 	c.kubectl("create", "namespace", "shop")
-	c.kubectl("create", "clusterrole", "reader", "--verb=list", "--resource=configmaps")
+	c.create(readerRole)
 	issue := func(file string, args ...string) {
 		c.Write(file, c.Must(c.call(append([]string{"kubeconfig", "--role", "reader"}, args...)...)...).Stdout)
 	}
 	lists := func(file, kind, namespace string) bool {
-		return c.Run(c.kubectlCommand("--kubeconfig", c.Path(file), "get", kind, "--namespace", namespace)...).Code == 0
+		return c.mayGet(file, kind, "--namespace", namespace)
 	}
 
 	c.step("each has only its role, where it was given")

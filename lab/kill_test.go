@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"encoding/json"
 	"regexp"
 	"slices"
 	"strings"
@@ -20,6 +21,12 @@ func (c *cluster) startApply() *site.Process {
 	return c.Start(c.command("apply")...)
 }
 
+// kill spares the moments in which Terraform has emptied its state to write it anew. A rerun is then
+// refused until the backup is put back, which the soak does.
+func (c *cluster) kill(command *site.Process) site.Result {
+	return command.KillOnce(func() bool { return json.Valid([]byte(c.Read(c.stateFile()))) })
+}
+
 // startUntilTwoHaveEnded is for when controller3 does not answer.
 func (c *cluster) startUntilTwoHaveEnded(phase string) *site.Process {
 	c.t.Helper()
@@ -34,7 +41,7 @@ func testKillPrepare(c *cluster) {
 	c.step("a first deploy is killed while one controller is slow")
 	c.edit("%s", protected)
 	c.Check(c.Proxmox.Silence("k3s-controller3", true))
-	c.startUntilTwoHaveEnded("k3s_contact").Kill()
+	c.kill(c.startUntilTwoHaveEnded("k3s_contact"))
 	c.Check(c.Proxmox.Silence("k3s-controller3", false))
 	c.applyAgain()
 	c.leaveKeepsake()
@@ -66,7 +73,7 @@ func (c *cluster) killUpgrade(version string) {
 	apply := c.startApply()
 	apply.WaitUntil("a worker was done", workerDone.MatchString)
 	time.Sleep(saveTime)
-	c.expect("the workers that were done", len(workerDone.FindAllString(apply.Kill().Output, -1)), 1)
+	c.expect("the workers that were done", len(workerDone.FindAllString(c.kill(apply).Output, -1)), 1)
 	c.applyAgain()
 	c.expectVersions(map[string]string{"controller": version, "app1": version, "app2": version})
 	c.expect("the most workers down", c.mostDown(since, "app1", "app2"), 1)

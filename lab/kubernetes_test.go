@@ -3,6 +3,7 @@ package lab
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -61,6 +62,21 @@ func (c *cluster) kubectl(args ...string) (stdout string) {
 	})
 	return stdout
 }
+
+// mayGet takes a kubeconfig's file. Only the API's own refusal is a no.
+func (c *cluster) mayGet(kubeconfig string, args ...string) (isAllowed bool) {
+	c.t.Helper()
+	c.Eventually(time.Minute, func() error {
+		result := c.Run(c.kubectlCommand(append([]string{"--kubeconfig", c.Path(kubeconfig), "get"}, args...)...)...)
+		if isAllowed = result.Code == 0; isAllowed || refusedByAPI.MatchString(result.Output) {
+			return nil
+		}
+		return fmt.Errorf("kubectl get: %s", result.Output)
+	})
+	return isAllowed
+}
+
+var refusedByAPI = regexp.MustCompile(`Forbidden|You must be logged in`)
 
 func (c *cluster) create(manifest string) {
 	c.t.Helper()

@@ -76,7 +76,7 @@ func testPlatform(c *cluster) {
 	c.Eventually(time.Minute, c.succeeds("controller",
 		"/usr/local/bin/k3s kubectl -n kube-system logs job/helm-install-cilium | grep -q 'not found'"))
 	c.on("gpu1", "test ! -e /usr/local/bin/k3s")
-	apply.Kill()
+	c.kill(apply)
 
 	c.step("the right version finishes the cluster")
 	c.edit("network: {cilium: {version: null}}")

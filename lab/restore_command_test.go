@@ -17,14 +17,14 @@ func (c *cluster) warnsOfBackups() bool {
 		"no snapshot would outlive the controllers; set backups.s3, or run: cdk3s snapshot save --output FILE")
 }
 
+const readerRole = `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: reader},
+  rules: [{apiGroups: [""], resources: [configmaps], verbs: [list]}]}`
+
 func testRestoreCommand(c *cluster) {
 	nodes := []string{"controller", "controller2", "controller3", "app1"}
-	c.kubectl("create", "clusterrole", "reader", "--verb=list", "--resource=configmaps")
+	c.create(readerRole)
 	for _, user := range []string{"stays", "leaves"} {
 		c.Write(user, c.Must(c.call("kubeconfig", "--role", "reader", "--user", user)...).Stdout)
-	}
-	lists := func(user string) bool {
-		return c.Run(c.kubectlCommand("--kubeconfig", c.Path(user), "get", "configmaps")...).Code == 0
 	}
 
 	c.step("a downloaded snapshot is private, and ends the warning of status")
@@ -36,7 +36,7 @@ func testRestoreCommand(c *cluster) {
 	c.expect("the file's mode", info.Mode().Perm(), "-rw-------")
 	c.expect("the warnings before and after", []bool{warned, c.warnsOfBackups()}, "[true false]")
 	c.writeNote("after the snapshot")
-	c.kubectl("create", "namespace", "late")
+	c.create("{apiVersion: v1, kind: Namespace, metadata: {name: late}}")
 	c.cdk3s("kubeconfig", "--user", "leaves", "--revoke")
 
 	c.step("a damaged file stops nothing")
@@ -52,7 +52,7 @@ func testRestoreCommand(c *cluster) {
 	c.cdk3s("snapshot", "restore", "--yes", name)
 	c.expectNote("before the snapshot")
 	c.expectGone("default", "namespace/late")
-	c.expect("who may list", []bool{lists("stays"), lists("leaves")}, "[true false]")
+	c.expect("who may list", []bool{c.mayGet("stays", "configmaps"), c.mayGet("leaves", "configmaps")}, "[true false]")
 	c.expectVMsUntouched(since, nodes...)
 	c.expectWhole(nodes...)
 }

@@ -45,13 +45,13 @@ func testResume(c *cluster) {
 	apply := c.Start(c.command("apply")...)
 	apply.WaitFor("bootstrap: starting k3s")
 	c.Eventually(time.Minute, c.succeeds("controller", "test -d /var/lib/rancher/k3s/server/db/etcd/member/wal"))
-	apply.Kill()
+	c.kill(apply)
 
 	c.step("an apply killed while the second joins")
 	apply = c.Start(c.command("apply")...)
 	apply.WaitFor("k3s-controller2: join: starting k3s")
 	// The killed apply may have saved its bootstrap step as done, or not.
-	c.expect("a second cluster was started", strings.Contains(apply.Kill().Output, "starting a new cluster"), false)
+	c.expect("a second cluster was started", strings.Contains(c.kill(apply).Output, "starting a new cluster"), false)
 	const identity = "/usr/local/bin/k3s kubectl get namespace kube-system -o jsonpath={.metadata.uid}"
 	c.Eventually(time.Minute, c.succeeds("controller", identity))
 	first := c.on("controller", identity)

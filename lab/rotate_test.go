@@ -47,7 +47,7 @@ func (c *cluster) killAt(text string, args ...string) string {
 	c.t.Helper()
 	command := c.Start(c.call(args...)...)
 	command.WaitFor(text)
-	return command.Kill().Output
+	return c.kill(command).Output
 }
 
 func testRotateTokens(c *cluster) {

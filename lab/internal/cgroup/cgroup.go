@@ -46,9 +46,18 @@ func (g Group) Kill() error {
 	return os.WriteFile(filepath.Join(string(g), "cgroup.kill"), []byte("1"), 0o600)
 }
 
+// SetFrozen stops the group's processes where they are, or lets them go on.
+func (g Group) SetFrozen(frozen bool) error {
+	flag := map[bool]string{false: "0", true: "1"}[frozen]
+	if err := os.WriteFile(filepath.Join(string(g), "cgroup.freeze"), []byte(flag), 0o600); err != nil {
+		return err
+	}
+	return g.await("frozen " + flag)
+}
+
 // Remove kills the group's processes, waits for them and deletes the group.
 func (g Group) Remove() error {
-	if err := errors.Join(g.Kill(), g.waitUntilEmpty()); err != nil {
+	if err := errors.Join(g.Kill(), g.await("populated 0")); err != nil {
 		return err
 	}
 	var dirs []string
@@ -64,14 +73,14 @@ func (g Group) Remove() error {
 	return err
 }
 
-func (g Group) waitUntilEmpty() error {
+func (g Group) await(event string) error {
 	for end := time.Now().Add(time.Minute); time.Now().Before(end); time.Sleep(10 * time.Millisecond) {
 		events, err := os.ReadFile(filepath.Join(string(g), "cgroup.events"))
-		if err != nil || bytes.Contains(events, []byte("populated 0")) {
+		if err != nil || bytes.Contains(events, []byte(event)) {
 			return err
 		}
 	}
-	return fmt.Errorf("processes in %s outlived SIGKILL", g)
+	return fmt.Errorf("%s has not reported %q", g, event)
 }
 
 // NewBelowSelf makes a group below the one that this process is in, wherever the system mounts version 2.

@@ -160,6 +160,15 @@ func (p *Process) Kill() Result {
 	return p.Wait()
 }
 
+// KillOnce is Kill, at the first moment at which the condition holds while the command stands still.
+func (p *Process) KillOnce(holds func() bool) Result {
+	// Both calls fail only if the command has ended.
+	for p.group.SetFrozen(true) == nil && !holds() && p.group.SetFrozen(false) == nil {
+		time.Sleep(10 * time.Millisecond)
+	}
+	return p.Kill()
+}
+
 // Interrupt presses Ctrl-C and waits for the command's end.
 func (p *Process) Interrupt() Result {
 	_ = p.cmd.Process.Signal(os.Interrupt) // fails only if the command has ended
