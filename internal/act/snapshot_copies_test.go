@@ -30,6 +30,8 @@ type disks struct {
 	said strings.Builder
 	// cutsShort makes a controller send only the start of a file.
 	cutsShort bool
+	// beforeSending, if set, runs as a controller is asked for a file.
+	beforeSending func()
 }
 
 var savedAt = time.Unix(1790000000, 0)
@@ -62,6 +64,9 @@ func newDisks(t *testing.T, s *stage, files ...string) *disks {
 
 func (d *disks) run(folder string, command fakessh.Command) (string, int) {
 	line := strings.TrimPrefix(command.Line, "sudo -n ")
+	if strings.HasPrefix(line, "cat ") && d.beforeSending != nil {
+		d.beforeSending()
+	}
 	switch {
 	case strings.Contains(command.Stdin, "saved_snapshots"):
 		line = `echo "$0"; [ ! -d "$0" ] || find "$0" -type f -printf '%f %s %T@\n'`
@@ -156,6 +161,10 @@ func TestADamagedCopyIsNeitherRestoredNorDownloaded(t *testing.T) {
 
 	folder := t.TempDir()
 	file := filepath.Join(folder, "backup")
+	d.beforeSending = func() {
+		ignored, _ := filepath.Glob(filepath.Join(folder, "*.snapshot"))
+		expect(t, "the files that a kill would leave, and git ignore", len(ignored), 1)
+	}
 	expect(t, "a whole one", d.live.DownloadSnapshot(t.Context(), "daily", file), nil)
 	expect(t, "a damaged one", textOf(d.live.DownloadSnapshot(t.Context(), "damaged", file)),
 		"the snapshot is saved, but not downloaded: "+damaged)

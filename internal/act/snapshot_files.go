@@ -43,7 +43,8 @@ func (l *Live) DownloadSnapshot(ctx context.Context, name, file string) error {
 
 // download gives the file its name only once it has proved readable. Only its owner may read it.
 func (l *Live) download(ctx context.Context, from snapshotFolder, name, file string) error {
-	incoming, err := os.CreateTemp(filepath.Dir(file), ".cdk3s-snapshot-")
+	// A kill leaves this file behind, so it has the ending that init's .gitignore lists.
+	incoming, err := os.CreateTemp(filepath.Dir(file), ".cdk3s-*.snapshot")
 	if err != nil {
 		return err
 	}
