@@ -78,6 +78,7 @@ func TestAZippedSnapshotIsRestoredOnce(t *testing.T) {
 	}
 	s := prepared(t)
 	s.Write("/root/daily.zip", zipped.String())
+	s.Write(records+"snapshot/a-killed-restore's", "another snapshot")
 	s.bootstrap["restore"], s.bootstrap["workers"] = "/root/daily.zip", app
 	s.Cluster.AddController(second, secondAddress, version)
 	s.down(secondAddress)

@@ -248,6 +248,15 @@ func TestTheOwnersLinksStay(t *testing.T) {
 	}
 }
 
+func TestNoTokenStaysOnAMachineWhoseStepWasKilled(t *testing.T) {
+	t.Parallel()
+	s := joinedMachine(t)
+	s.Write(joinFile+".new", "token: agent-password")
+	s.Write("/etc/rancher/k3s/config.yaml.d/.cdk3s-new", goodConfig)
+	s.succeeds(scripts.Uninstall)
+	expect(t, "k3s's settings stay", s.Has("/etc/rancher"), false)
+}
+
 // Nothing logs in once that key has gone, so no later step would finish what a kill has left.
 func TestTheTokenLeavesBeforeTheHostKey(t *testing.T) {
 	t.Parallel()

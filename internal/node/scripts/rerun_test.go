@@ -3,7 +3,6 @@ package scripts_test
 import (
 	"flag"
 	"fmt"
-	"maps"
 	"regexp"
 	"strings"
 	"testing"
@@ -60,9 +59,10 @@ var jobs = map[string]job{
 		s.upload["os-file/etc/motd"], s.upload["file/registries.yaml"] = "0644\nours", "{}"
 		s.upload["keys"] += otherKey
 	}), onAWorker},
-	"a departure":  {leavingController, []scripts.Step{scripts.Leave, scripts.Forget}},
-	"an uninstall": {joinedMachine, []scripts.Step{scripts.Uninstall}},
-	"a rotation":   {rekeying, []scripts.Step{scripts.Rekey, scripts.MakeRoom, scripts.Join, scripts.Change}},
+	"a departure":    {leavingController, []scripts.Step{scripts.Leave, scripts.Forget}},
+	"an uninstall":   {joinedMachine, []scripts.Step{scripts.Uninstall}},
+	"a rotation":     {rekeying, []scripts.Step{scripts.Rekey, scripts.MakeRoom, scripts.Join, scripts.Change}},
+	"data set aside": {sentASnapshot, []scripts.Step{scripts.SetAside}},
 	"a restore": {with(sentASnapshot, func(s *scene) {
 		s.succeeds(scripts.SetAside)
 		s.down(secondAddress, thirdAddress)
@@ -73,7 +73,7 @@ var jobs = map[string]job{
 
 // outcome is what the runs of a job have left and done.
 type outcome struct {
-	Files   map[string]string
+	Lasting map[string]string
 	Actions map[string]bool
 }
 
@@ -81,6 +81,9 @@ type outcome struct {
 func (j job) run(s *scene, o *outcome) (isKilled bool) {
 	s.t.Helper()
 	for _, step := range j.steps {
+		if step == scripts.SetAside {
+			s.Write(records+"restore.incoming", fakenode.Snapshot)
+		}
 		result := s.run(step)
 		for _, change := range result.Changes {
 			// A step asks systemd whether it must reload, and the fake one never must.
@@ -94,26 +97,10 @@ func (j job) run(s *scene, o *outcome) (isKilled bool) {
 			s.t.Fatalf("%s ended with status %d:\n%s", step, result.Status, result.Output)
 		}
 	}
-	o.Files = s.Files()
-	// k3s writes these only at a second start.
-	delete(o.Files, server+"cred/passwd")
+	o.Lasting = s.Lasting()
+	// k3s writes this only at a second start.
+	delete(o.Lasting, server+"cred/passwd")
 	return false
-}
-
-// killAndRerun reports false for a job that ends with fewer changes.
-func (j job) killAndRerun(t *testing.T, changes int, want outcome) (wasKilled bool) {
-	s, got := j.from(t), outcome{Actions: map[string]bool{}}
-	s.KillAfter(changes)
-	if !j.run(s, &got) {
-		return false
-	}
-	expect(t, "the rerun is endless", j.run(s, &got), false)
-	// It may do more, such as a second restart.
-	maps.DeleteFunc(got.Actions, func(action string, _ bool) bool { return !want.Actions[action] })
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Error(diff)
-	}
-	return true
 }
 
 func TestARerunAfterAnyKillEndsAsIfThereWasNone(t *testing.T) {
@@ -123,23 +110,23 @@ func TestARerunAfterAnyKillEndsAsIfThereWasNone(t *testing.T) {
 	for name, j := range jobs {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			want := outcome{Actions: map[string]bool{}}
-			expect(t, "the job is endless", j.run(j.from(t), &want), false)
-			changes := 0
-			for goesOn := true; goesOn; {
-				changes, goesOn = changes+1, false
-				passed := t.Run(fmt.Sprint("after change ", changes), func(t *testing.T) {
-					goesOn = j.killAndRerun(t, changes, want)
+			s, want := j.from(t), outcome{Actions: map[string]bool{}}
+			counter := s.CountChanges()
+			expect(t, "it ends, and changes something", !j.run(s, &want) && counter.Changes > 0, true)
+			for change := 1; change <= counter.Changes; change++ {
+				t.Run(fmt.Sprint("after change ", change), func(t *testing.T) {
+					t.Parallel()
+					s, got := j.from(t), outcome{Actions: map[string]bool{}}
+					s.CountChanges().KillAt = change
+					expect(t, "it is killed, and the rerun ends", j.run(s, &got) && !j.run(s, &got), true)
+					if diff := cmp.Diff(want, got); diff != "" {
+						t.Error(diff)
+					}
 				})
-				goesOn = goesOn || !passed && changes < mostChanges
 			}
-			expect(t, "it was killed", changes > 1, true)
 		})
 	}
 }
-
-// mostChanges ends the search in a job that fails before its kill.
-const mostChanges = 100
 
 // A redirection empties its file first, so a kill would leave it empty.
 func TestNoScriptOverwritesALastingFile(t *testing.T) {
@@ -153,19 +140,4 @@ func TestNoScriptOverwritesALastingFile(t *testing.T) {
 			}
 		}
 	}
-}
-
-func TestAnEmptyRecordOfTheClusterIsWrittenAgain(t *testing.T) {
-	t.Parallel()
-	s := controller(t)
-	s.Write(records+"cluster", "")
-	s.set("settings", "two")
-	s.succeeds(scripts.Prepare)
-	s.succeeds(scripts.Change)
-	s.expectFile(records+"cluster", clusterID+"\n")
-
-	s.Write(records+"cluster", "")
-	s.set("cluster", "another")
-	expect(t, "another cluster's state is refused",
-		strings.Contains(s.run(scripts.Prepare).Output, "belongs to another cluster"), true)
 }

@@ -15,53 +15,54 @@ const killPoint = "kill-point"
 // writers are the host's programs that change files.
 var writers = strings.Fields("chmod cp install ln mv rm touch")
 
-// killer counts the states that the node and its cluster go through.
-type killer struct {
-	left     int
-	contents map[string]string
-	service  service
-}
-
 // workingFile matches the path of a file that a step writes anew before it reads it.
 var workingFile = regexp.MustCompile(`\.(new|log)$|/\.cdk3s-new$|` +
 	`^/var/lib/cdk3s/(downloads/checksums|downloads/.*\.part|environment|command|keys\.dropped|keys\.revoked)$`)
 
-// KillAfter kills the step that makes that many changes, counted from now and over several steps. To empty a
-// file is one change, and to write it another. Working files do not count. The step's status is then -1.
-func (n *Node) KillAfter(changes int) {
-	n.killer = &killer{left: changes, contents: n.lastingContents(), service: n.service}
+// A Counter counts the changes that steps make to a node and its cluster. To empty a file is one change, and
+// to write it another. Working files do not count.
+type Counter struct {
+	Changes int
+	// KillAt, if set, kills the step that has made that change. Its status is then -1.
+	KillAt int
+
+	lasting map[string]string
+	service service
 }
 
-func (n *Node) lastingContents() map[string]string {
-	contents := n.contents()
-	maps.DeleteFunc(contents, func(name, _ string) bool { return workingFile.MatchString(name) })
-	return contents
+// CountChanges counts from now until a kill.
+func (n *Node) CountChanges() *Counter {
+	n.counter = &Counter{lasting: n.Lasting(), service: n.service}
+	return n.counter
 }
 
-// Files gives the content of each file but the working ones, by its path.
-func (n *Node) Files() map[string]string {
-	files := map[string]string{}
-	for name, content := range n.lastingContents() {
-		if strings.HasPrefix(name, "/") {
-			files[name] = n.outside(content)
+// Lasting describes the cluster's objects, and each file but the working ones with its mode.
+func (n *Node) Lasting() map[string]string {
+	lasting := map[string]string{}
+	for name, content := range n.contents() {
+		if !strings.HasPrefix(name, "/") {
+			lasting[name] = content
+		} else if info, err := n.root.Lstat(name[1:]); err == nil && !workingFile.MatchString(name) {
+			lasting[name] = info.Mode().String() + " " + n.outside(content)
 		}
 	}
-	return files
+	return lasting
 }
 
-// isDueForKill is true once.
 func (n *Node) isDueForKill() bool {
-	k := n.killer
-	if k == nil {
+	c := n.counter
+	if c == nil {
 		return false
 	}
-	if now := n.lastingContents(); !maps.Equal(now, k.contents) || n.service != k.service {
-		k.left, k.contents, k.service = k.left-1, now, n.service
+	now := n.Lasting()
+	if maps.Equal(now, c.lasting) && n.service == c.service {
+		return false
 	}
-	if k.left == 0 {
-		n.killer = nil
+	c.Changes, c.lasting, c.service = c.Changes+1, now, n.service
+	if c.Changes == c.KillAt {
+		n.counter = nil
 	}
-	return k.left == 0
+	return c.Changes == c.KillAt
 }
 
 // withKillPoints calls killPoint before each change of a file, and again once a redirection has emptied it.

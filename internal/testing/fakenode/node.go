@@ -69,7 +69,7 @@ type Node struct {
 	disks   map[string]*Disk
 	hooks   []hook
 	actions []string
-	killer  *killer
+	counter *Counter
 	// packagesFree is when another program lets go of the package locks.
 	packagesFree time.Time
 	// passwordsFollow is the datastore's record at the time when k3s last wrote its file of passwords.

@@ -51,7 +51,7 @@ func (n *Node) Run(step scripts.Step, values map[string]string) Result {
 	if n.Rewrite != nil {
 		script = n.Rewrite(script)
 	}
-	if n.killer != nil {
+	if n.counter != nil {
 		script = n.withKillPoints(script)
 	}
 	n.must(Check(script))

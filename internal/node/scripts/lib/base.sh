@@ -97,7 +97,7 @@ format=1
 write_whole() { mkdir -p "${1%/*}" && printf '%s\n' "$2" >"$1.new" && mv "$1.new" "$1"; }
 
 # write_public FILE TEXT is for a file that everybody may read.
-write_public() { (umask 022 && write_whole "$@"); }
+write_public() { (umask 022 && write_whole "$@") && chmod 644 "$1"; }
 
 record() { write_whole "$state/$1" "$2"; }
 

@@ -70,7 +70,7 @@ mount_disk() {
 # cause_in ERRORS gives them as one line, since only that is shown, and without the banner of resize2fs.
 cause_in() { printf '%s\n' "$1" | awk 'NF && !/^resize2fs [0-9]/ { printf "%s%s", gap, $0; gap = " " }'; }
 
-# was_changed NAME holds the value of that name against its record.
+# was_changed NAME is true if the value of that name differs from its record.
 was_changed() {
 	previous=$(cat "$state/$1" 2>/dev/null || true)
 	[ -n "$previous" ] && [ "$previous" != "$(value "$1")" ]

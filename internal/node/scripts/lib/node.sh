@@ -20,8 +20,8 @@ await_cloud_init() {
 	here=$(short_name)
 }
 
-# is_unclaimed: k3s runs here, and cdk3s did not put it there. A power cut can leave our record empty.
-is_unclaimed() { [ ! -e "$state/cluster" ] && { has_datastore || [ -f "$data/agent/kubelet.kubeconfig" ]; }; }
+# is_unclaimed: k3s runs here, and cdk3s did not put it there.
+is_unclaimed() { [ ! -s "$state/cluster" ] && { has_datastore || [ -f "$data/agent/kubelet.kubeconfig" ]; }; }
 
 check_identity() {
 	[ -z "$(value existing)" ] || require_fit

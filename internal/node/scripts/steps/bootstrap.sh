@@ -40,6 +40,8 @@ reset_to() {
 		[ -f "$1" ] || fail "there is no $1 on this controller. Copy the snapshot there, and apply again"
 		# Some releases cannot restore a compressed snapshot from a path.
 		case $1 in *.zip)
+			# A restore that was killed may have left another snapshot there.
+			rm -rf "$state/snapshot"
 			python3 -m zipfile -e "$1" "$state/snapshot"
 			set -- "$state"/snapshot/*
 			;;
@@ -141,9 +143,7 @@ restore() {
 	launch
 	revoke_again
 	review_nodes
-	# In one move, since a restore that is done would never take its mark away.
-	record restoring "$1"
-	mv "$state/restoring" "$state/restored"
+	record restored "$1"
 }
 
 # A restore that did not finish can be given up only for a cluster that the other controllers still hold.
@@ -153,8 +153,6 @@ give_up_restore() {
 			"Nothing was started. Put backups.restore back, correct it, and apply again." \
 			"To start with an empty cluster, destroy this one first"
 	fi
-	# Left in place, the mark would let the next restore wipe a live cluster.
-	rm "$state/restoring"
 }
 
 receive
@@ -169,4 +167,5 @@ elif has_datastore || a_peer_answers; then
 else
 	create
 fi
-rm -rf "$state/restore"
+# Left in place, the mark would let the next restore wipe a live cluster.
+rm -rf "$state/restoring" "$state/restore"

@@ -90,8 +90,11 @@ remove_k3s() {
 	for link in kubectl crictl ctr; do
 		[ "$(readlink "/usr/local/bin/$link")" != k3s ] || rm "/usr/local/bin/$link"
 	done
-	rm -f /usr/local/bin/k3s /usr/local/bin/k3s.new "$units/$unit.service" "$units/$unit.service.d/cdk3s.conf" \
-		"$etc"/config.yaml.d/[0-9][0-9]-cdk3s*.yaml /var/lib/cni/results/cbr0-*
+	# A kill may have left a file under its working name, with the token in it.
+	for file in /usr/local/bin/k3s "$units/$unit.service" "$units/$unit.service.d/cdk3s.conf"; do
+		rm -f "$file" "$file.new"
+	done
+	rm -f "$etc"/config.yaml.d/[0-9][0-9]-cdk3s*.yaml* "$etc/config.yaml.d/.cdk3s-new" /var/lib/cni/results/cbr0-*
 	systemctl daemon-reload
 }
 
