@@ -27,7 +27,13 @@ func testCommandProof(c *cluster) {
 	}))
 	expectRefused("it has no mark of this cluster", apply)
 	c.Check(c.Proxmox.DeleteID(500))
-	c.deployByCommand()
+	c.trying("workers: {app: null, web: {count: 1, firstAddress: 192.0.2.20, firstVMID: 300}}", func() {
+		c.deployByCommand()
+	})
+
+	c.step("a renamed pool keeps its addresses and VMIDs")
+	c.expectText(c.cdk3s(apply...), "web1 drain", "app1 create")
+	c.expectCluster("controller", "app1", "app2")
 	old := c.Read(c.stateFile())
 
 	c.step("new hardware changes nothing, and overwritten notes get their mark back")

@@ -19,13 +19,14 @@ func (c *cluster) expectRefusedEdit(edit string, parts ...string) {
 	c.expect("what Proxmox did", c.Proxmox.Events(since), "[]")
 }
 
-// volumes lists what a node's VM has in its SCSI, SATA and VirtIO slots, what it has lost, and what it is about to.
+// volumes lists what a node's VM has in its slots for disks, what it has lost, and what it is about to.
 func (c *cluster) volumes(node string) map[string]string {
 	c.t.Helper()
 	vm, volumes := c.VM(c.hostname(node)), map[string]string{}
+	kinds := []string{"scsi", "sata", "ide", "virtio", "unused"}
 	for prefix, config := range map[string]map[string]string{"": vm.Config, "pending:": vm.Pending} {
 		for key, value := range config {
-			if slices.Contains([]string{"scsi", "sata", "virtio", "unused"}, strings.TrimRight(key, "0123456789")) {
+			if slices.Contains(kinds, strings.TrimRight(key, "0123456789")) {
 				volumes[prefix+key], _, _ = strings.Cut(value, ",")
 			}
 		}
@@ -167,13 +168,14 @@ func testDisksByHand(c *cluster) {
 		c.Eventually(time.Minute, c.succeeds("controller", "k3s kubectl get node k3s-app1"))
 	}
 
-	c.step("a new tag leaves a SATA disk attached")
-	c.Check(c.Proxmox.Set("k3s-app1", map[string]string{"sata0": "local-lvm:1", "scsi30": "local-lvm:1"}))
+	c.step("a new tag leaves an IDE and a SATA disk attached")
+	c.Check(c.Proxmox.Set("k3s-app1",
+		map[string]string{"ide1": "local-lvm:1", "sata0": "local-lvm:1", "scsi30": "local-lvm:1"}))
 	c.Check(c.Proxmox.Reboot("k3s-app1"))
 	c.awaitReport("app1", "the further disk scsi30")
 	volumes := c.volumes("app1")
 	if c.provider == "telmate" {
-		c.expectRefusedEdit("proxmox: {tags: [sata]}", "QM00005 is on IDE or SATA")
+		c.expectRefusedEdit("proxmox: {tags: [sata]}", "QM00002 is on IDE or SATA")
 		c.apply()
 		c.step("other VMs can still be changed")
 		c.edit("controllers: {tags: [sata]}")
@@ -190,10 +192,11 @@ func testDisksByHand(c *cluster) {
 	c.awaitReport("app1", "the disk that was scsi30")
 	c.Check(c.Proxmox.Kill("k3s-app1"))
 	if c.provider == "telmate" {
-		c.expectRefusedEdit("{}", "QM00005 is on IDE or SATA")
+		c.expectRefusedEdit("{}", "QM00002 is on IDE or SATA")
 	}
 	c.expectRefusedEdit("workers: {app: {count: 0, nodes: null}}",
-		"would take along the further disk QEMU_HARDDISK_QM00005, the disk that was scsi30, if it is only detached.")
+		"would take along the further disk QEMU_HARDDISK_QM00002, the further disk QEMU_HARDDISK_QM00005, "+
+			"the disk that was scsi30, if it is only detached.")
 	c.edit("{workers: {app: {count: 0, nodes: null}}, operations: {discardData: [app1]}}")
 	c.apply()
 	c.edit("operations: {discardData: null}")

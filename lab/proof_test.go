@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -14,6 +15,18 @@ import (
 
 var newHardware = map[string]string{
 	"net0": "virtio=BC:24:11:00:00:99,bridge=vmbr0", "smbios1": "uuid=00000000-0000-4000-8000-000000000099",
+}
+
+var ownVolume = regexp.MustCompile(`vm-\d+-(?:(cloudinit)|disk-\d+(,.*?)?,size=(\d+)G)`)
+
+// backUp gives the settings of a VM's copy: the same, with new volumes and a new generation ID.
+func (m *machines) backUp(name string) map[string]string {
+	settings := map[string]string{}
+	for key, value := range m.vm(name).Config {
+		settings[key] = ownVolume.ReplaceAllString(value, "$1$3$2")
+	}
+	delete(settings, "vmgenid")
+	return settings
 }
 
 func TestOnlyAProvenVMIsDeleted(t *testing.T) {
@@ -42,6 +55,21 @@ func TestOnlyAProvenVMIsDeleted(t *testing.T) {
 		m.Check(m.Proxmox.Reboot(name))
 		m.Check(m.Proxmox.Migrate(name, "pve2"))
 		m.expectEmptyPlan("after a new MAC address, a new UUID, further notes and a migration")
+
+		backup := m.backUp(name)
+		m.Check(m.Proxmox.Delete(name))
+		m.Check(m.Proxmox.AddVM(200, "pve2", backup))
+		m.expectEmptyPlan("after a restore from a backup")
+
+		m.Check(m.Proxmox.AddVM(900, "pve", backup))
+		m.Check(m.Proxmox.DeleteID(200))
+		m.apply()
+		m.Must("terraform", "destroy", "-auto-approve")
+		if left := m.Proxmox.VMs(); len(left) != 1 || left[0].ID != 900 {
+			m.t.Fatalf("a clone must outlast its original, but the VMs are %v", left)
+		}
+		m.Check(m.Proxmox.DeleteID(900))
+		m.apply()
 
 		m.Write("terraform.tfstate", old)
 		expectRefused("its notes have the mark of another VM")
@@ -113,6 +141,12 @@ func testOldState(c *cluster) {
 	emptied, err := json.Marshal(stack)
 	c.Check(err)
 	c.Write(c.stackFile(), string(emptied))
+	c.expectText(c.Run(c.command("apply")...).Output, "Provider configuration not present", "destroy_the_cluster_first")
+
+	c.step("nor a new Prefix")
+	c.Must("go", "build", "-C", site.Repo(), "-ldflags=-s -w", "-o", c.Path("app"), "lab/testdata/prefixed/main.go")
+	c.Must("./app")
+	c.expectText(c.Read(c.stackFile()), "edge_k3s_pins")
 	c.expectText(c.Run(c.command("apply")...).Output, "Provider configuration not present", "destroy_the_cluster_first")
 	c.Write(c.stackFile(), whole)
 	c.expect("what Proxmox did", c.Proxmox.Events(since), "[]")

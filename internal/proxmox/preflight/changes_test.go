@@ -39,6 +39,10 @@ func TestWhatWasSetInProxmox(t *testing.T) {
 			passes: list{"app2 has a disk on sata0, which Telmate detaches"},
 		},
 		{
+			name: "a disk on IDE", vms: vms{302: app2("ide1", "local-lvm:vm-302-disk-1,size=8G")},
+			passes: list{"app2 has a disk on ide1, which Telmate detaches"},
+		},
+		{
 			name: "a card that is described", edit: app("extraNICs: [{bridge: vmbr0}]"),
 			vms: vms{302: app2("net1", "virtio,bridge=vmbr0")},
 		},

@@ -189,13 +189,19 @@ func (s *Server) devices(v *vm) (devices guest.Devices, err error) {
 	return devices, nil
 }
 
-var isSeenByGuest = pattern(`(scsi|sata)\d+`)
+var isSeenByGuest = pattern(`(scsi|sata|ide)\d+`)
 
 // driveID is the name that systemd's udev rules give a disk. With a WWN, a SCSI disk's does not tell the slot.
 func driveID(slot string, drive settings) string {
+	// QEMU counts two drives for each ATA bus, from 1. The two IDE buses come first, and each SATA port is a bus.
+	ataDrive := func(number int) string {
+		return "ata-QEMU_HARDDISK_" + cmp.Or(drive["serial"], fmt.Sprintf("QM%05d", number))
+	}
+	if port, ok := strings.CutPrefix(slot, "ide"); ok {
+		return ataDrive(1 + int(port[0]-'0'))
+	}
 	if port, ok := strings.CutPrefix(slot, "sata"); ok {
-		// QEMU counts two drives for each ATA bus, from 1. The two IDE buses come first.
-		return "ata-QEMU_HARDDISK_" + cmp.Or(drive["serial"], fmt.Sprintf("QM%05d", 5+2*int(port[0]-'0')))
+		return ataDrive(5 + 2*int(port[0]-'0'))
 	}
 	if wwn, ok := strings.CutPrefix(drive["wwn"], "0x"); ok {
 		return "scsi-3" + wwn
