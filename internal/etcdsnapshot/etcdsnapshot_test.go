@@ -108,6 +108,6 @@ func TestNoCopyOfASnapshotHasAName(t *testing.T) {
 		expectNoFile("while one arrives", err)
 		return err
 	})
-	defer received.Close()
+	t.Cleanup(received.Close)
 	expectNoFile("once it has arrived", err)
 }
