@@ -248,6 +248,15 @@ func TestTheOwnersLinksStay(t *testing.T) {
 	}
 }
 
+func TestTheOwnersKubectlStaysEvenIfItCannotRun(t *testing.T) {
+	t.Parallel()
+	s := ownedMachine(t)
+	s.Write("/usr/local/bin/kubectl", "the owner's")
+	s.succeeds(scripts.Contact)
+	s.succeeds(scripts.Install)
+	expect(t, "it is the owner's", s.Read("/usr/local/bin/kubectl") == "the owner's", true)
+}
+
 func TestNoTokenStaysOnAMachineWhoseStepWasKilled(t *testing.T) {
 	t.Parallel()
 	s := joinedMachine(t)

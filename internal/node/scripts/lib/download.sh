@@ -68,8 +68,8 @@ download() {
 
 install_downloads() {
 	if [ -f "$state/downloads/k3s" ]; then
-		for link in kubectl crictl ctr; do
-			command -v "$link" >/dev/null || ln -sf k3s "/usr/local/bin/$link"
+		for link in /usr/local/bin/kubectl /usr/local/bin/crictl /usr/local/bin/ctr; do
+			command -v "${link##*/}" >/dev/null || [ -e "$link" ] || [ -L "$link" ] || ln -s k3s "$link"
 		done
 		install -m 755 "$state/downloads/k3s" /usr/local/bin/k3s.new
 		mv /usr/local/bin/k3s.new /usr/local/bin/k3s
